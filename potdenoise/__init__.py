@@ -1,0 +1,28 @@
+"""A fast image denoiser for CPUs, built on Products of Student-t distributions."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that `potdenoise --help` starts without NumPy, SciPy or Numba.
+_HOMES = {
+    "bayesian_pca": "variational_pca",
+    "denoise": "pipeline.denoise",
+    "denoise_bands": "pipeline.bands",
+    "estimate_noise": "pipeline.denoise",
+    "evaluate": "evaluation.protocol",
+    "load_model": "pipeline.models",
+    "psnr": "metrics",
+    "train": "pipeline.training",
+    "wiener2": "wiener",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from potdenoise.cli import main
+
+main()

@@ -1,0 +1,21 @@
+"""The command line. Commands import the engine when they run, so that `--help` is quick."""
+
+import typer
+
+from potdenoise.cli import denoise, evaluate, inspect, train
+
+app = typer.Typer(
+    help="Remove noise from images, on the CPU, with no options to tune.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("denoise")(denoise.command)
+app.command("train")(train.command)
+app.command("eval")(evaluate.command)
+app.command("inspect")(inspect.command)
+
+
+def main() -> None:
+    app(prog_name="potdenoise")

@@ -1,0 +1,1 @@
+"""Images with their metadata, in and out of files."""

@@ -1,0 +1,34 @@
+"""What the pipeline asks of a model, so that tiling, threads and colour exist once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from potdenoise.arrays import Array, Region
+
+
+@dataclass(frozen=True)
+class TileFilter:
+    """A model made ready for one image's noise.
+
+    `run(planes, level, wanted)` takes float32 opponent `planes` (channels, height, width), centred
+    and divided by the noise's deviation, and the float32 factor on the noise's variance at each
+    pixel, `level` (height, width), which is positive. It returns the float32 estimate of
+    `planes[:, *wanted]`. It mirrors the tile where its windows overhang, leaves its arguments
+    alone, and is called from several threads at once.
+    """
+
+    run: Callable[[Array, Array, Region], Array]
+    reach: int  # no pixel further away than this changes the result
+    period: int = 1  # tiles start at multiples of this, and their sides are at least two of it
+    grain: int = 2**21  # pixels in a tile that takes a fraction of a second
+
+
+class Model(Protocol):
+    def prepare(self, spectrum: Array, contrast: float) -> TileFilter:
+        """Fit the filter to an image.
+
+        `spectrum` is `NoiseModel.spectrum` and `contrast` the image's robust range of brightness
+        (the mean of its colour channels), both in the units of the planes.
+        """
+        ...

@@ -1,0 +1,92 @@
+"""An image's noise: a spectrum for each opponent channel, times a curve against brightness."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from potdenoise.arrays import Array
+from potdenoise.compiled import kernel
+
+SPECTRUM_SIDE = 32
+LEVEL_WINDOW = 5
+
+
+@dataclass(frozen=True)
+class NoiseModel:
+    """All in the image's own units. Brightness is the mean of the stored colour channels.
+
+    The tables have evenly spaced knots from `darkest` to `brightest`, are joined by straight
+    lines, and keep their end values beyond.
+    """
+
+    # (channels, 32, 32) power in the FFT's order; its mean is the variance where `curve` is 1
+    spectrum: Array
+    darkest: float = 0.0
+    brightest: float = 1.0
+    # (knots,) positive factor on the variance; about 1 on average over the image
+    curve: Array = field(default_factory=lambda: np.ones(2))
+    # (knots,) what clipping added to a stored channel whose denoised value lies at the knot
+    bias: Array = field(default_factory=lambda: np.zeros(2))
+
+    @classmethod
+    def white(cls, sigma: float, channels: int = 1) -> "NoiseModel":
+        return cls(np.full((channels, SPECTRUM_SIDE, SPECTRUM_SIDE), float(sigma) ** 2))
+
+    @property
+    def sigma(self) -> float:
+        """The standard deviation of a stored channel, on average over the image."""
+        return float(np.sqrt(self.spectrum.mean()))
+
+    def scaled(self, strength: float) -> "NoiseModel":
+        """The same noise with `strength` times the deviation."""
+        return replace(
+            self, spectrum=self.spectrum * strength**2, bias=self.bias * min(strength, 1.0)
+        )
+
+    def level(self, brightness: Array, centre: float = 0.0, unit: float = 1.0) -> Array:
+        """The curve at each pixel of a noisy image whose brightness is `centre + unit * brightness`."""
+        if (self.curve == self.curve[0]).all():
+            return np.broadcast_to(np.float32(self.curve[0]), brightness.shape)
+        spacing = (self.brightest - self.darkest) / (len(self.curve) - 1)
+        padded = np.pad(brightness.astype(np.float32, copy=False), LEVEL_WINDOW // 2, "reflect")
+        level = np.empty(brightness.shape, np.float32)
+        _look_up_local_means(
+            padded,
+            np.float32(unit / spacing / LEVEL_WINDOW**2),
+            np.float32((centre - self.darkest) / spacing),
+            self.curve.astype(np.float32),
+            level,
+        )
+        return level
+
+
+def autocovariance(spectrum: Array) -> Array:
+    """(..., 32, 32) covariance of two pixels, by their vertical and horizontal lag modulo 32."""
+    return np.fft.ifft2(spectrum).real
+
+
+@kernel
+def interpolate(table: Array, position: float) -> float:
+    """`table` at a fractional index, held at its ends."""
+    position = min(max(position, 0.0), len(table) - 1.0)
+    knot = min(int(position), len(table) - 2)
+    return table[knot] + (position - knot) * (table[knot + 1] - table[knot])
+
+
+@kernel
+def _look_up_local_means(
+    padded: Array, slope: np.float32, start: np.float32, table: Array, level: Array
+) -> None:
+    height, width = level.shape
+    columns = np.empty(padded.shape[1], np.float32)
+    for y in range(height):
+        for x in range(len(columns)):
+            total = np.float32(0)
+            for down in range(LEVEL_WINDOW):
+                total += padded[y + down, x]
+            columns[x] = total
+        for x in range(width):
+            total = np.float32(0)
+            for across in range(LEVEL_WINDOW):
+                total += columns[x + across]
+            level[y, x] = interpolate(table, float(total * slope + start))

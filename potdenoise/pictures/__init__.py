@@ -1,0 +1,1 @@
+"""Filter mosaics, noise plots, before and after."""

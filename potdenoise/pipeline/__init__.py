@@ -1,0 +1,1 @@
+"""From an array, through noise, tiles and a filter, to an array."""

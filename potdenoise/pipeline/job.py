@@ -1,0 +1,88 @@
+"""One picture's denoising, ready to run on any region of it."""
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from potdenoise.arrays import Array, Region
+from potdenoise.filtering import Model, TileFilter
+from potdenoise.noise.model import LEVEL_WINDOW, NoiseModel
+from potdenoise.pipeline.conversion import to_pixels, to_planes
+from potdenoise.pipeline.hidden import FILL_REACH, fill_hidden
+from potdenoise.pipeline.picture import Picture
+from potdenoise.pipeline.survey import Survey
+from potdenoise.pipeline.tiles import relative, split, with_margin
+
+
+@dataclass(frozen=True)
+class Job:
+    model: Model
+    survey: Survey
+    strength: float = 1.0
+
+    @cached_property
+    def noise(self) -> NoiseModel:
+        return self.survey.noise.scaled(self.strength)
+
+    @cached_property
+    def filter(self) -> TileFilter:
+        unit = self.noise.sigma
+        return self.model.prepare(self.noise.spectrum / unit**2, self.survey.contrast / unit)
+
+    def source_region(self, region: Region, shape: tuple[int, ...]) -> Region:
+        """All that `region` of a picture of `shape` depends on."""
+        if self.noise.sigma == 0:
+            return region
+        reach = self.filter.reach + LEVEL_WINDOW // 2 + FILL_REACH
+        return with_margin(region, shape, reach, self.filter.period)
+
+    def tile(self, picture: Picture, region: Region) -> Array:
+        """The denoised pixels of `region`. They do not depend on how the picture is divided."""
+        outer = self.source_region(region, picture.pixels.shape)
+        pixels, hidden = picture.read(outer)
+        if self.noise.sigma == 0:
+            return pixels
+        wanted = relative(region, outer)
+        channels, centre, unit = len(self.noise.spectrum), self.survey.centre, self.noise.sigma
+        planes = to_planes(self._whole_periods(pixels), channels, centre, unit)
+        if hidden is not None:
+            fill_hidden(planes, self._whole_periods(hidden))
+        level = self.noise.level(planes[0], centre, unit / np.sqrt(channels))
+        estimate = self.filter.run(planes, level, wanted)
+        result = to_pixels(pixels[wanted], planes[:, *wanted], estimate, unit, self.noise)
+        if hidden is not None:
+            np.copyto(result, pixels[wanted], where=hidden[wanted][..., None])
+        return result
+
+    def run(self, picture: Picture, target: Any, threads: int | None = None) -> Iterator[int]:
+        """Fill `target`, which must not be the picture's own memory, and yield each tile's area."""
+        threads = threads or available_cores()
+        height, width = picture.pixels.shape[:2]
+        grain = self.filter.grain if self.noise.sigma else TileFilter.grain
+        regions = split((slice(0, height), slice(0, width)), grain, threads)
+
+        def fill(region: Region) -> int:
+            target[region] = result = self.tile(picture, region)
+            return result.shape[0] * result.shape[1]
+
+        if threads == 1 or len(regions) == 1:
+            yield from map(fill, regions)
+        else:
+            with ThreadPoolExecutor(threads) as pool:
+                yield from pool.map(fill, regions)
+
+    def _whole_periods(self, array: Array) -> Array:
+        period = self.filter.period
+        extra = [(0, max(-side % period, 2 * period - side)) for side in array.shape[:2]]
+        if extra == [(0, 0), (0, 0)]:
+            return array
+        return np.pad(array, extra + [(0, 0)] * (array.ndim - 2), "reflect")
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
