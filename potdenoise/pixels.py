@@ -1,0 +1,32 @@
+"""Checking and storing the pixels of a whole image."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from potdenoise.arrays import Array
+
+
+def checked_image(image: ArrayLike, role: str = "image") -> Array:
+    """`image` as a finite (height, width) or (height, width, channels) array."""
+    image = np.asarray(image)
+    if image.dtype.kind not in "uif":
+        raise ValueError(f"The {role}'s pixels must be integers or floats, not {image.dtype}.")
+    if image.ndim not in (2, 3) or image.size == 0:
+        raise ValueError(
+            f"The {role}'s shape is {image.shape}. "
+            "It must be (height, width) or (height, width, channels), and not empty."
+        )
+    if image.dtype.kind == "f" and not np.isfinite(image).all():
+        raise ValueError(f"The {role} has NaN or infinite pixels. Crop or fill them first.")
+    return image
+
+
+def as_stored(values: Array, dtype: np.dtype) -> Array:
+    """`values` as saving them would leave them: rounded and clipped, if `dtype` is an integer."""
+    if dtype.kind == "f" or values.dtype == dtype:
+        return values.astype(dtype, copy=False)
+    limits = np.iinfo(dtype)
+    # The largest 64-bit integers round up as floats, and would then wrap.
+    highest = min(limits.max, np.nextafter(limits.max + 1.0, 0))
+    rounded = np.rint(values, dtype=np.float64)
+    return np.clip(rounded, limits.min, highest, out=rounded).astype(dtype)
