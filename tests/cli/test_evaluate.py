@@ -1,0 +1,85 @@
+import csv
+import io
+import json
+
+import imageio.v3 as iio
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from potdenoise.cli import app
+
+RAMP = np.add.outer(np.arange(40), 4 * np.arange(50)).astype(np.uint8)
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    noise = np.random.default_rng(0).integers(0, 20, RAMP.shape, np.uint8)
+    for folder, image in {"clean": RAMP, "noisy": RAMP + noise, "out": RAMP + 1}.items():
+        (tmp_path / folder).mkdir()
+        iio.imwrite(tmp_path / folder / "a.png", image)
+        iio.imwrite(tmp_path / folder / "=b[red].png", image.T)
+
+
+def run(arguments):
+    return CliRunner().invoke(app, ["eval", *arguments.split()])
+
+
+def test_json_has_every_image_sigma_and_method():
+    report = json.loads(run("clean --sigma 10 --sigma 25 --model wiener2 --seed 4 --json").stdout)
+    assert report["protocol"] == {"seed": 4, "blind": False, "clip": False}
+    assert len(report["images"]) == 2 * 2 * 3
+    assert {score["image"] for score in report["images"]} == {"a.png", "=b[red].png"}
+    assert [(mean["sigma"], mean["method"]) for mean in report["mean"]] == [
+        (sigma, method) for sigma in (10, 25) for method in ("noisy", "wiener2", "wiener2 model")
+    ]
+
+
+def test_the_table_gives_the_means_and_the_baselines_window():
+    table = run("clean --noisy noisy --result out").stdout
+    assert f"{20 * np.log10(255):.2f}" in next(row for row in table.split("\n") if "result" in row)
+    assert "wiener2's best window: " in table
+
+
+def test_csv_holds_the_fields_of_json_and_no_formula():
+    rows = list(csv.DictReader(io.StringIO(run("clean --result out --csv").stdout)))
+    scores = json.loads(run("clean --result out --json").stdout)["images"]
+    assert list(rows[0]) == list(scores[0])
+    assert [row["image"] for row in rows] == ["'=b[red].png", "a.png"]
+    assert [float(row["psnr"]) for row in rows] == [score["psnr"] for score in scores]
+
+
+def test_min_psnr_judges_the_result_but_not_the_baselines():
+    assert run("clean --noisy noisy --result out --min-psnr 48").exit_code == 0
+    missed = run("clean --noisy noisy --result out --min-psnr 49 --json")
+    assert missed.exit_code == 1
+    assert "result has 48.131 dB" in missed.stderr
+    assert json.loads(missed.stdout)["mean"]
+
+
+@pytest.mark.parametrize("use", ["--sigma 5 --sigma 0 --model wiener2", "--result clean"])
+def test_the_plot_is_drawn_with_or_without_sigma(use):
+    assert run(f"clean {use} --plot plot.png").exit_code == 0
+    assert iio.imread("plot.png").std() > 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        ("clean", 2, "--sigma"),
+        ("clean --sigma -1", 2, "0 or more"),
+        ("clean --sigma 5 --json --csv", 2, "--csv"),
+        ("clean --result out --model paper", 2, "only scores"),
+        ("clean --result out --plot out/a.png", 2, "input"),
+        ("gone --sigma 5", 1, "gone"),
+        ("clean --sigma 5 --model gone.npz", 1, "gone.npz"),
+        ("clean --result out/a.png", 1, "Give a folder"),
+        ("clean/a.png --result out/=b[red].png", 1, "shape"),
+    ],
+)
+def test_a_bad_call_gets_one_line_and_no_report(arguments, status, cause):
+    outcome = run(arguments)
+    assert (outcome.exit_code, outcome.stdout) == (status, "")
+    (line,) = outcome.stderr.splitlines()
+    assert cause in line
