@@ -1,0 +1,222 @@
+"""Training a Product of Student-t model, one step at a time."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from potdenoise.archive import Archive
+from potdenoise.arrays import Array
+from potdenoise.pot.divergence import constrained, descent_directions, divergence_gradients, moved
+from potdenoise.pot.experts import Experts, torus_pooling
+from potdenoise.pot.model import PotModel
+from potdenoise.pot.patches import sample_patches
+from potdenoise.pot.recipes import PotRecipe
+from potdenoise.pot.sphering import fit_sphering
+from potdenoise.pot.windows import solve_patches
+
+HELD_OUT = 4096
+HELD_OUT_SIGMA = 20 / 255
+MEASUREMENTS = 20
+# Filters this large, on sphered data, are on their way to infinity.
+LARGEST_FILTER = 1e6
+# In units of contrast: the narrowest expert for a direction that the patches do not vary in.
+SMALLEST_SPARE = 1e-4
+
+# Each use of random numbers has its own stream, so that a resumed run draws what the first would.
+PATCHES, NOISE, START, STEPS = range(4)
+
+
+class PotTraining:
+    """Contrastive divergence on patches of `images`, from `start` or from random filters."""
+
+    held_out_name = "PSNR of held-out patches at sigma 20"
+
+    def __init__(
+        self,
+        images: Iterable[Array],
+        recipe: PotRecipe,
+        seed: int = 0,
+        start: PotModel | None = None,
+        checkpoint: Archive | None = None,
+    ) -> None:
+        self.recipe, self.seed, self.steps, self.step = recipe, seed, recipe.steps, 0
+        patches = sample_patches(
+            images, recipe.window, recipe.patches + HELD_OUT, self._rng(PATCHES)
+        )
+        self._fingerprint = hashlib.sha256(patches).hexdigest()
+        self._held_out, patches = _split(patches, recipe)
+        with _one_thread():
+            self._sphering = fit_sphering(patches, self._dimensions(patches))
+            self._points = (patches @ self._sphering.forward).astype(np.float32)
+            self._spare = _spare_filters(patches, self._sphering.discarded, recipe.beta)
+            self._experts = self._first_experts(start)
+        self._velocity = {
+            name: np.zeros_like(getattr(self._experts, name)) for name in recipe.learned
+        }
+        self._started_from = None if start is None else start.settings
+        if checkpoint is not None:
+            self._restore(checkpoint)
+
+    def run(self) -> Iterator[float | None]:
+        """Take the remaining steps. Yields after each the held-out figure, if it was measured."""
+        interval = math.ceil(self.steps / MEASUREMENTS)
+        with _one_thread():
+            while self.step < self.steps:
+                self._take_step()
+                due = self.step % interval == 0 or self.step == self.steps
+                yield self.held_out() if due else None
+
+    def held_out(self) -> float:
+        """The PSNR of patches kept out of training, each denoised alone, against the contrast."""
+        model = self.model()
+        clean = self._held_out[: max(model.grain // 8, 64)] / HELD_OUT_SIGMA
+        noise = self._rng(NOISE).standard_normal(clean.shape)
+        solve = model.solver(np.eye(clean.shape[1]), 1 / HELD_OUT_SIGMA)
+        error = np.mean((solve_patches(solve, clean + noise) - clean) ** 2)
+        if not np.isfinite(error):
+            raise self._diverged()
+        return float(-10 * np.log10(error * HELD_OUT_SIGMA**2))
+
+    def model(self) -> PotModel:
+        with _one_thread():
+            filters = (self._sphering.forward @ self._experts.filters).astype(np.float32)
+            tempering = self._tempering()
+        settings = {
+            "recipe": self.recipe.name,
+            **{key: value for key, value in asdict(self.recipe).items() if key != "name"},
+            "patches": len(self._points),
+            "dimensions": self._points.shape[1],
+            "experts": filters.shape[1],
+            "steps": self.step,
+            "seed": self.seed,
+        }
+        if self._started_from is not None:
+            settings["started_from"] = self._started_from
+        return PotModel(replace(self._experts, filters=filters), self._spare, tempering, settings)
+
+    def checkpoint(self) -> Archive:
+        arrays = {name: getattr(self._experts, name) for name in self._velocity}
+        arrays |= {f"velocity of {name}": array for name, array in self._velocity.items()}
+        return Archive("pot checkpoint", arrays, {**self._identity(), "step": self.step})
+
+    def _restore(self, checkpoint: Archive) -> None:
+        for name, value in self._identity().items():
+            if checkpoint.settings.get(name) != value:
+                raise ValueError(
+                    f"The checkpoint was made with a different choice of {name}. "
+                    "Repeat the call that made it, or start anew."
+                )
+        learned = {name: checkpoint.arrays[name] for name in self._velocity}
+        self._experts = replace(self._experts, **learned)  # type: ignore[arg-type]
+        self._velocity = {name: checkpoint.arrays[f"velocity of {name}"] for name in learned}
+        self.step = checkpoint.settings["step"]
+
+    def _identity(self) -> dict[str, Any]:
+        return {**asdict(self.recipe), "seed": self.seed, "images": self._fingerprint}
+
+    def _take_step(self) -> None:
+        recipe, rng = self.recipe, self._rng(STEPS, self.step)
+        batch = self._points[rng.integers(len(self._points), size=recipe.batch)]
+        rate = recipe.learning_rate * (1 + math.cos(math.pi * self.step / self.steps)) / 2
+        try:
+            with np.errstate(all="ignore"):
+                gradients = divergence_gradients(self._experts, batch, recipe, rng)
+                directions = descent_directions(self._experts, gradients, recipe, self._sphering)
+                for name, direction in directions.items():
+                    direction *= (1 - recipe.momentum) * rate
+                    direction += recipe.momentum * self._velocity[name]
+                experts = moved(self._experts, directions, recipe, self._sphering)
+        except np.linalg.LinAlgError as error:
+            raise self._diverged() from error
+        if not all(np.abs(getattr(experts, name)).max() < LARGEST_FILTER for name in directions):
+            raise self._diverged()
+        self._experts, self._velocity, self.step = experts, directions, self.step + 1
+
+    def _diverged(self) -> ValueError:
+        return ValueError(
+            f"Training diverged at step {self.step + 1}. "
+            f"Use a learning rate below {self.recipe.learning_rate:g}."
+        )
+
+    def _dimensions(self, patches: Array) -> int:
+        most = self.recipe.most_dimensions
+        if self.recipe.sphering == "pca":
+            return most
+        from potdenoise.variational_pca import bayesian_pca
+
+        return max(1, bayesian_pca(patches, max_components=most, seed=self.seed).n_components)
+
+    def _first_experts(self, start: PotModel | None) -> Experts:
+        recipe, rng, dimensions = self.recipe, self._rng(START), self._points.shape[1]
+        count = dimensions if recipe.orthonormal else recipe.experts or dimensions
+        alpha = np.full(count, recipe.alpha or 2 / recipe.beta)
+        pooling = None
+        if recipe.pooling == "torus":
+            pooling = torus_pooling(math.isqrt(count))
+        elif recipe.pooling == "learned":
+            # Pooling everything alike would make every rotation of the filters as good as another.
+            pooling = (np.eye(count) + 1 / count) / 2
+        if start is not None:
+            if start.experts.filters.shape != (recipe.window**2, count):
+                raise ValueError(
+                    f"The model to start from has {len(start.experts.alpha)} filters with a window "
+                    f"of {start.window}, but the recipe has {count} with one of {recipe.window}."
+                )
+            filters = self._sphering.sphered_filters(start.experts.filters)
+            alpha = alpha if recipe.alpha else start.experts.alpha
+            if recipe.pooling == "learned" and start.experts.pooling is not None:
+                pooling = start.experts.pooling
+        elif recipe.orthonormal:
+            filters = np.eye(count)  # the principal directions
+        else:
+            filters = np.linalg.qr(rng.standard_normal((count, dimensions)))[0].T
+        return Experts(
+            np.ascontiguousarray(constrained(filters, recipe, self._sphering), np.float32),
+            alpha.astype(np.float32),
+            None if pooling is None else pooling.astype(np.float32),
+            float(recipe.beta),
+        )
+
+    def _tempering(self) -> float:
+        """The factor on α at which the data's mean xᵀ∇E equals its dimensions, as any model's does.
+
+        A model that learned its own scale has that already. One with unit norms does not: each
+        further expert narrows it, until as a prior it would wipe an image out.
+        """
+        if not self.recipe.unit_norm:
+            return 1.0
+        responses = self._points[:512] @ self._experts.filters
+        slopes = self._experts.slopes(responses, self._experts.rates(responses))
+        return self._points.shape[1] * len(responses) / float(np.vdot(responses, slopes))
+
+    def _rng(self, *stream: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=stream))
+
+
+def _one_thread() -> threadpool_limits:
+    """BLAS rounds differently on more threads, and a seed must give one model on any machine size."""
+    return threadpool_limits(1, "blas")
+
+
+def _split(patches: Array, recipe: PotRecipe) -> tuple[Array, Array]:
+    """Patches to hold out, and patches to train on."""
+    if len(patches) == 0:
+        raise ValueError("The images are flat, so there is nothing to learn. Train on photos.")
+    if len(patches) < recipe.window**2:
+        raise ValueError(
+            f"The images hold {len(patches)} patches that are not flat, and a window of "
+            f"{recipe.window} needs {recipe.window**2} at the very least. Give more images."
+        )
+    held = max(len(patches) - recipe.patches, min(math.ceil(len(patches) / 10), HELD_OUT))
+    return patches[:held], patches[held:]
+
+
+def _spare_filters(patches: Array, directions: Array, beta: float) -> Array:
+    """`directions`, scaled so that their median response is an expert's of α = 2/β: 2^(1/β)."""
+    medians = np.maximum(np.median(np.abs(patches @ directions), axis=0), SMALLEST_SPARE)
+    return (directions * 2 ** (1 / beta) / medians).astype(np.float32)
