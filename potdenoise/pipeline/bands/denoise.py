@@ -1,0 +1,154 @@
+"""The Python API for denoising a cube."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from potdenoise.arrays import Array
+from potdenoise.filtering import Model
+from potdenoise.pipeline.bands.components import Components, project
+from potdenoise.pipeline.bands.detection import prominence
+from potdenoise.pipeline.bands.stack import stack_of, varies
+from potdenoise.pipeline.bands.subspace import find_subspace
+from potdenoise.pipeline.denoise import check_settings, denoise, estimate_noise
+from potdenoise.pipeline.job import available_cores
+from potdenoise.pipeline.models import DEFAULT_MODEL, ModelChoice, load_model
+from potdenoise.pipeline.picture import channels_last
+from potdenoise.pixels import as_stored
+from potdenoise.wiener import wiener2
+
+# Above this, a plane's tiles keep the threads busy, and one plane at a time saves memory.
+LARGE_PLANE = 2**20
+
+
+@dataclass(frozen=True)
+class DenoisedCube:
+    cube: Array
+    n_components: int  # 0 if the bands share nothing
+    noise: Array  # (bands,) standard deviations in the cube's units; 0 for a constant or dead band
+
+
+def denoise_bands(cube: Any, band_axis: int = 0, **options: Any) -> Array:
+    """A denoised copy of `cube`, with its shape, dtype and units. See `denoise_cube`."""
+    return denoise_cube(cube, band_axis, **options).cube
+
+
+def denoise_cube(
+    cube: Any,
+    band_axis: int = 0,
+    *,
+    sigma: float | None = None,
+    model: ModelChoice = DEFAULT_MODEL,
+    strength: float = 1.0,
+    threads: int | None = None,
+    device: str = "cpu",
+    progress: Callable[[float], object] = lambda share: None,
+) -> DenoisedCube:
+    """Denoise aligned bands together, and report the components kept and each band's noise.
+
+    Args:
+        cube: Bands of (height, width), or frames of (height, width, 3), each of which is three
+            bands. Constant bands, and values that are NaN or infinite, come back as they are.
+        band_axis: The axis that counts the bands or frames.
+        sigma: White noise's standard deviation in every band. Without it, each band's is fitted.
+        model, strength, threads, device: As for `denoise`.
+        progress: Called with the share of the work that is done, from 0 to 1.
+    """
+    check_settings(sigma, strength, threads)
+    work = _Work(load_model(model, device), strength, threads or available_cores(), progress)
+    cube = np.asarray(cube)
+    sources = _bands(cube, band_axis)
+    result = cube.copy("K")
+    targets, noise, count = _bands(result, band_axis), np.zeros(len(sources)), 0
+    alone = set(range(len(sources)))
+    if sigma != 0 and (stack := stack_of(sources)):
+        # Our threads do the sharing, and BLAS's own would multiply with them.
+        with threadpool_limits(1, "blas"):
+            subspace = find_subspace(stack, sigma)
+            if strength:
+                work.together(project(stack, subspace), [targets[each] for each in stack.numbers])
+        noise[stack.numbers], count = subspace.noise, subspace.basis.shape[1]
+        alone -= set(stack.numbers)
+    for band in alone:
+        if varies(source := sources[band]):
+            noise[band] = estimate_noise(source).sigma if sigma is None else sigma
+            targets[band][:] = denoise(source, sigma, work.model, strength, threads)
+    progress(1.0)
+    return DenoisedCube(result, count, noise)
+
+
+def _bands(cube: Array, band_axis: int) -> list[Array]:
+    if cube.ndim in (3, 4) and -cube.ndim <= band_axis < cube.ndim:
+        frames = np.moveaxis(channels_last(cube, band_axis), -1, 0)
+        if cube.ndim == 3:
+            return list(frames)
+        if frames.shape[-1] == 3:
+            return [frame[..., channel] for frame in frames for channel in range(3)]
+    raise ValueError(
+        f"Shape {cube.shape} with band_axis {band_axis} is not a cube. "
+        "The other axes must be (height, width), or (height, width, 3) for colour frames."
+    )
+
+
+@dataclass(frozen=True)
+class _Work:
+    model: Model
+    strength: float
+    threads: int
+    progress: Callable[[float], object]
+
+    def together(self, parts: Components, targets: list[Array]) -> None:
+        subspace, size = parts.subspace, parts.spread.size
+        bands, count = subspace.basis.shape
+        workers = 1 if size > LARGE_PLANE else self.threads
+
+        def denoised(plane: Array) -> Array:
+            strength, threads = max(self.strength, 1.0), self.threads // workers
+            return denoise(plane, subspace.sigma, self.model, strength, threads)
+
+        def denoise_component(component: int) -> None:
+            parts.planes[component] = denoised(parts.planes[component])
+
+        def rebuild(band: int) -> None:
+            estimate = parts.explained(band)
+            leftover = parts.leftover(band, estimate)
+            if count < bands and prominence(leftover) > 1:
+                estimate += denoised(leftover) * parts.spread
+            values = estimate.astype(np.float64) * subspace.unit[band] + subspace.mean[band]
+            target, known = targets[band], ~np.isnan(leftover)
+            values, before = values[known], target[known]
+            if self.strength < 1:
+                # A Wiener filter's share of pure noise, when it is told of less than there is.
+                values = before + self.strength**2 * (values - before)
+            target[known] = as_stored(values, target.dtype)
+
+        def share_out(step: Callable[[int], None], items: Sequence[int], start: float) -> None:
+            for done, _ in enumerate(pool.map(step, items), 1):
+                self.progress(start + 0.4 * done / len(items))
+
+        with ThreadPoolExecutor(workers) as pool:
+            if count < bands:
+                _keep_out_lone_objects(parts, pool)
+            share_out(denoise_component, range(count), start=0.2)
+            share_out(rebuild, np.flatnonzero(subspace.noise).tolist(), start=0.6)
+
+
+def _keep_out_lone_objects(parts: Components, pool: ThreadPoolExecutor) -> None:
+    """Take from the planes what single bands put in, or all bands would get a ghost of it."""
+
+    def leftover(band: int) -> Array:
+        return parts.leftover(band, parts.explained(band))
+
+    basis = parts.subspace.basis
+    found = np.array(list(pool.map(lambda band: prominence(leftover(band)), range(len(basis)))))
+    # The strongest first, since its ghost may be all that the others saw.
+    for band in np.argsort(-found)[: np.count_nonzero(found > 1)]:
+        seen = wiener2(np.nan_to_num(leftover(band)), noise=1)
+        where = np.abs(seen) > 1
+        # The planes had absorbed the leverage's share of the object.
+        whole = (seen * parts.spread)[where] / max(1 - basis[band] @ basis[band], 0.5)
+        parts.planes[:, where] -= np.outer(basis[band], whole)

@@ -1,0 +1,70 @@
+"""Each band's noise, and the few spectra that the whitened bands share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from potdenoise.arrays import Array
+from potdenoise.pipeline.bands.stack import Stack
+from potdenoise.pipeline.denoise import estimate_noise
+from potdenoise.variational_pca import Fit, Priors, Summary, fit_summary
+
+FIRST_OFFER = 32  # components
+# Fewer bands cannot tell noise from a signal that only one of them has.
+FEWEST_TO_FIT_NOISE = 8
+# Nor can any number, for a band that has more than this share of a component to itself.
+LARGEST_LEVERAGE = 0.5
+# Differences of neighbours hold all the variance of white noise, and less of a picture's.
+WHITE_SHARE = 0.8
+SMALLEST_NOISE = 1e-4  # of a band's deviation, so that a clean band can still be whitened
+
+
+@dataclass(frozen=True)
+class Subspace:
+    noise: Array  # (bands,) standard deviations; 0 for a clean band
+    mean: Array  # (bands,)
+    unit: Array  # (bands,) what whitening divides by
+    basis: Array  # (bands, components), orthonormal
+    covariance: Array  # (bands, bands) of the whitened bands
+    # The components' noise: 1, or None where it may be coloured and is better read from each.
+    sigma: float | None
+
+
+def find_subspace(stack: Stack, sigma: float | None) -> Subspace:
+    """Fit the bands. Where the fit cannot vouch for a band's noise, the band's image gives it."""
+    summary = Summary.of_blocks(stack.spectra())
+    covariance, detail = summary.covariance(), Summary.of_blocks(stack.details()).covariance()
+    count = len(stack.bands)
+    fit, noise, doubted = None, np.full(count, sigma or np.inf), np.full(count, sigma is None)
+    if sigma is None and count >= FEWEST_TO_FIT_NOISE:
+        fit = _fit(summary, Priors(), most=count // 2)
+        noise = fit.noise_precision**-0.5
+        basis = _basis(fit, noise)
+        leftover = (np.eye(count) - basis @ basis.T) / noise
+        fine, whole = (np.sum(leftover @ each * leftover, axis=1) for each in (detail, covariance))
+        noise[np.sum(basis**2, axis=1) > LARGEST_LEVERAGE] = np.inf
+        doubted = np.isinf(noise) | (fine < WHITE_SHARE * whole)
+    for band in np.flatnonzero(doubted):
+        noise[band] = min(noise[band], estimate_noise(stack.bands[band]).sigma)
+    unit = np.maximum(noise, SMALLEST_NOISE * summary.scale)
+    if fit is None or doubted.any():
+        # With the noise held, what one band alone shows becomes a component too.
+        weight = 1000 * summary.count
+        fit = _fit(summary, Priors(noise_shape=weight, noise_rate=weight * unit**2), most=count)
+    basis, scales = _basis(fit, unit), np.outer(unit, unit)
+    # Unrelated images correlate by chance in their broad shapes but not in their detail, so the
+    # axes of the detail keep them apart.
+    turn = np.linalg.eigh(basis.T @ (detail / scales) @ basis).eigenvectors[:, ::-1]
+    known = 1.0 if doubted.mean() < 0.5 else None
+    return Subspace(noise, summary.mean, unit, basis @ turn, covariance / scales, known)
+
+
+def _fit(summary: Summary, priors: Priors, most: int) -> Fit:
+    offer = min(FIRST_OFFER, most)
+    while (fit := fit_summary(summary, offer, priors)).n_components == offer < most:
+        offer = min(2 * offer, most)
+    return fit
+
+
+def _basis(fit: Fit, unit: Array) -> Array:
+    return np.linalg.qr((fit.mixing[: fit.n_components] / unit).T).Q
