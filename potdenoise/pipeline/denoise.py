@@ -27,7 +27,7 @@ def denoise(
 
     Args:
         image: (height, width) grey, or (height, width, 3 or 4) RGB or RGBA. Alpha, and pixels that
-            are transparent, NaN or infinite, come back as they are.
+            are transparent, NaN or infinite, come back as they are. A Dask array gives a lazy one.
         sigma: White noise's standard deviation, in the image's units. Without it, the noise is
             estimated for each picture.
         model: "fast", "standard", "paper", "wiener2", a model file or a loaded model.
@@ -40,6 +40,10 @@ def denoise(
     """
     check_settings(sigma, strength, threads)
     loaded = load_model(model, device)
+    if hasattr(image, "rechunk"):
+        from potdenoise.pipeline.chunks import denoise_chunks
+
+        return denoise_chunks(image, sigma, loaded, strength, threads, channel_axis)
     image = np.asarray(image)
     source = channels_last(image, channel_axis)
     result = np.empty(image.shape, image.dtype)

@@ -17,6 +17,7 @@ from potdenoise.pipeline.hidden import FILL_REACH, fill_hidden
 from potdenoise.pipeline.picture import Picture
 from potdenoise.pipeline.survey import Survey
 from potdenoise.pipeline.tiles import relative, split, with_margin
+from potdenoise.pipeline.windows import whole
 
 
 @dataclass(frozen=True)
@@ -59,15 +60,20 @@ class Job:
             np.copyto(result, pixels[wanted], where=hidden[wanted][..., None])
         return result
 
-    def run(self, picture: Picture, target: Any, threads: int | None = None) -> Iterator[int]:
-        """Fill `target`, which must not be the picture's own memory, and yield each tile's area."""
+    def run(
+        self, picture: Picture, target: Any, threads: int | None = None, part: Region | None = None
+    ) -> Iterator[int]:
+        """Fill `target` with the picture, or with a `part` of it, and yield each tile's area.
+
+        The target must not be the picture's own memory.
+        """
         threads = threads or available_cores()
-        height, width = picture.pixels.shape[:2]
+        part = part or whole(picture.pixels.shape)
         grain = self.filter.grain if self.noise.sigma else TileFilter.grain
-        regions = split((slice(0, height), slice(0, width)), grain, threads)
+        regions = split(part, grain, threads)
 
         def fill(region: Region) -> int:
-            target[region] = result = self.tile(picture, region)
+            target[relative(region, part)] = result = self.tile(picture, region)
             return result.shape[0] * result.shape[1]
 
         if threads == 1 or len(regions) == 1:

@@ -1,0 +1,49 @@
+"""Pixels that are fetched or computed a region at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from potdenoise.arrays import Array, Region, Sliceable
+from potdenoise.pipeline.tiles import relative
+
+
+@dataclass(frozen=True)
+class Window:
+    """Stands in for an array that is only ever indexed by a region."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    read: Callable[[Region], Array]
+
+    def __getitem__(self, region: Region) -> Array:
+        return self.read(region)
+
+
+def whole(shape: tuple[int, ...]) -> Region:
+    return slice(0, shape[0]), slice(0, shape[1])
+
+
+def sides(region: tuple[slice, ...]) -> tuple[int, ...]:
+    return tuple(side.stop - side.start for side in region)
+
+
+def corners(region: tuple[slice, ...]) -> tuple[tuple[int, int], ...]:
+    """`region` in a form that can key a dictionary."""
+    return tuple((side.start, side.stop) for side in region)
+
+
+def placed(block: Array, region: Region, shape: tuple[int, ...]) -> Window:
+    """A picture of `shape` of which only `block`, at `region`, is at hand."""
+    return Window(
+        (*shape[:2], *block.shape[2:]), block.dtype, lambda part: block[relative(part, region)]
+    )
+
+
+def select(pixels: Sliceable, samples: int | slice) -> Window:
+    """What `pixels[..., samples]` would be."""
+    depth = np.empty(pixels.shape[2])[samples].shape
+    return Window(
+        (*pixels.shape[:2], *depth), pixels.dtype, lambda region: pixels[region][..., samples]
+    )
