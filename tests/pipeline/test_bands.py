@@ -72,7 +72,7 @@ def test_a_small_object_in_one_band_survives_and_leaves_no_ghost(cube, side, hei
     marked[5][place] += height * noise[5]
     heights = (denoise_bands(marked) - denoise_bands(noisy))[:, *place].mean(axis=(1, 2)) / noise
     assert heights[5] == pytest.approx(height, rel=0.25)
-    assert np.abs(np.delete(heights, 5)).max() < 0.5
+    assert np.abs(np.delete(heights, 5)).max() < 0.4 + 0.01 * height
 
 
 def test_constant_and_dead_bands_pass_through():
