@@ -1,0 +1,95 @@
+"""The cascade in PyTorch, for training and for GPUs. A test holds it equal to the Numba kernel."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from potdenoise.cascade.conditioning import Conditions, conditioned
+from potdenoise.cascade.stage import Cascade, Stage, plane_count
+
+
+def run_cascade(
+    cascade: Cascade,
+    noisy: Tensor,
+    level: Tensor,
+    given: Conditions,
+    precision: torch.dtype = torch.float32,
+) -> Tensor:
+    """Denoise (batch, channels, height, width), whose `level` is (batch, 1, height, width)."""
+    bound = given.bound[..., None, None] * level.sqrt()
+    channels = noisy.shape[1]
+    estimate = entry = functional.pad(noisy, (0, 0, 0, 0, 0, plane_count(cascade) - channels))
+    finer: list[tuple[Tensor, Tensor, Tensor]] = []
+    for stage in (*cascade, None):
+        scale = stage.scale if stage else 1
+        while 2 ** len(finer) < scale:
+            finer.append((estimate, entry, level))
+            estimate = entry = functional.avg_pool2d(estimate, 2)
+            level = functional.avg_pool2d(level, 2)
+        while 2 ** len(finer) > scale:
+            change = _enlarged(estimate - entry)
+            estimate, entry, level = finer.pop()
+            estimate = estimate + change
+        if stage:
+            estimate = _run_stage(stage, estimate, entry, level, given, precision)
+    return noisy + (estimate[:, :channels] - noisy).clamp(-bound, bound)
+
+
+def _enlarged(planes: Tensor) -> Tensor:
+    """Bilinear doubling, as two products, which differentiate faster than `interpolate` does."""
+    rows, columns = (
+        functional.interpolate(torch.eye(side)[None], scale_factor=2, mode="linear")[0].to(planes)
+        for side in planes.shape[2:]
+    )
+    return rows.T @ (planes @ columns)
+
+
+def _run_stage(
+    stage: Stage,
+    estimate: Tensor,
+    entry: Tensor,
+    level: Tensor,
+    given: Conditions,
+    precision: torch.dtype,
+) -> Tensor:
+    stride, (top, left) = stage.stride, stage.offset
+    pooling, floor, fidelity = conditioned(stage, given, torch)
+    overhang = (left, -left % stride, top, -top % stride)
+    read = estimate[:, : stage.analysis.shape[1]]
+    padded = functional.pad(read, [side + stride for side in overhang], "reflect")
+    responses = functional.conv2d(
+        _to_blocks(padded, stride, precision), _as_kernel(stage.analysis, stride, precision)
+    )
+    batch, _, down, across = responses.shape
+    responses = responses.permute(0, 2, 3, 1).flatten(1, 2)
+
+    centres = functional.pad(level, (left, stride, top, stride), "replicate")
+    centres = functional.pad(centres, (0, stride, 0, stride), "replicate")[..., ::stride, ::stride]
+    centres = centres[..., :down, :across].reshape(batch, -1, 1).to(precision)
+    energy = torch.bmm(responses * responses, pooling.to(precision).mT)
+    gamma = centres * torch.reciprocal(centres + energy)
+    spread = stage.spread.to(precision).T.expand(batch, -1, -1)
+    shrinkage = torch.baddbmm(floor.to(precision)[:, None], gamma, spread)
+
+    removed = (shrinkage * responses).unflatten(1, (down, across)).permute(0, 3, 1, 2)
+    synthesis = _as_kernel(stage.synthesis, stride, precision)
+    noise = _from_blocks(functional.conv_transpose2d(removed, synthesis, padding=1), stride)
+    unwritten = estimate.shape[1] - noise.shape[1]
+    noise = functional.pad(noise, [-side for side in overhang] + [0, unwritten])
+    return torch.lerp(estimate, entry, fidelity[..., None, None]) - noise
+
+
+def _to_blocks(planes: Tensor, stride: int, precision: torch.dtype) -> Tensor:
+    """Each stride x stride block as one pixel of many channels, so that a window is 2 x 2."""
+    blocks = planes.unflatten(3, (-1, stride)).unflatten(2, (-1, stride)).permute(0, 2, 4, 1, 3, 5)
+    blocks = blocks.to(precision, memory_format=torch.contiguous_format)
+    return blocks.flatten(3).permute(0, 3, 1, 2)
+
+
+def _from_blocks(blocks: Tensor, stride: int) -> Tensor:
+    planes = blocks.unflatten(1, (-1, stride, stride)).permute(0, 1, 4, 2, 5, 3)
+    return planes.flatten(4).flatten(2, 3)
+
+
+def _as_kernel(filters: Tensor, stride: int, precision: torch.dtype) -> Tensor:
+    return _to_blocks(filters.unflatten(2, (2 * stride, -1)), stride, precision)

@@ -1,0 +1,63 @@
+"""A cascade's weights as free parameters, scaled so that one learning rate suits them all."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+
+from potdenoise.cascade.stage import WEIGHTS, Cascade, Stage, channel_count
+
+
+class TrainableStage(nn.Module):
+    def __init__(self, stage: Stage, channels: int) -> None:
+        super().__init__()
+        self.shape = stage
+        weights = {name: torch.tensor(getattr(stage, name)).float() for name in WEIGHTS}
+        self.channels = channels
+        self.share = 0.4 * channels * stage.stride**2 / len(stage.analysis)
+        self.analysis = nn.Parameter(weights["analysis"].flatten(1))
+        self.synthesis = nn.Parameter(weights["synthesis"].flatten(1) / self.share)
+        self.root_pooling = nn.Parameter(weights["pooling"].sqrt())
+        self.spread = nn.Parameter(weights["spread"])
+        linear = [weights[name] for name in ("log_gain", "floor", "fidelity")]
+        self.widths = [part.shape[1] for part in linear]
+        rates = torch.cat(
+            [torch.full_like(part, rate) for part, rate in zip(linear, (4, 1, 1), strict=True)], 1
+        )
+        rates[1:] *= 0.1
+        self.rates: Tensor
+        self.register_buffer("rates", rates, persistent=False)
+        self.by_trait = nn.Parameter((torch.cat(linear, 1) / rates).flatten())
+
+    def forward(self) -> Stage:
+        linear = self.by_trait.view_as(self.rates) * self.rates
+        log_gain, floor, fidelity = linear.split(self.widths, 1)
+        return replace(
+            self.shape,
+            analysis=self._zero_mean(self.analysis),
+            synthesis=self._zero_mean(self.synthesis) * self.share,
+            pooling=self.root_pooling * self.root_pooling,
+            spread=self.spread,
+            log_gain=log_gain,
+            floor=floor,
+            fidelity=fidelity,
+        )
+
+    def _zero_mean(self, filters: Tensor) -> Tensor:
+        filters = filters.unflatten(1, (-1, self.shape.window**2))
+        visible = torch.arange(filters.shape[1], device=filters.device) < self.channels
+        return filters - filters.mean(2, keepdim=True) * visible[:, None]
+
+
+class TrainableCascade(nn.ModuleList):
+    def __init__(self, cascade: Cascade) -> None:
+        super().__init__(TrainableStage(stage, channel_count(cascade)) for stage in cascade)
+
+    def forward(self) -> Cascade:
+        return tuple(stage() for stage in self)
+
+    def frozen(self) -> Cascade:
+        return tuple(
+            stage.with_weights(lambda tensor: tensor.detach().cpu().numpy().copy())
+            for stage in self()
+        )

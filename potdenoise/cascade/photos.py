@@ -1,0 +1,50 @@
+"""A user's clean images, made ready for training a cascade."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from potdenoise.arrays import Array
+from potdenoise.noise.scenes import WHITE
+
+HOLD_OUT_EVERY = 25
+
+
+def choose_channels(images: Sequence[Array], wanted: str) -> str:
+    if wanted != "auto":
+        return wanted
+    coloured = sum(
+        image.ndim == 3 and bool(np.ptp(image[::4, ::4, :3], 2).any()) for image in images
+    )
+    return "colour" if 2 * coloured > len(images) else "grey"
+
+
+def split_photos(images: Sequence[Array], crop: int) -> tuple[list[Array], list[Array]]:
+    """Photos to train on, and others to validate on. A single image is cut in two."""
+    photos = [_photo(image) for image in images]
+    photos = [photo for photo in photos if np.ptp(photo[..., 0]) > 0]
+    if not photos:
+        raise ValueError("There is nothing to learn from: the training set is empty or flat.")
+    if len(photos) == 1:
+        axis = int(np.argmax(photos[0].shape[:2]))
+        extent = photos[0].shape[axis]
+        photos = np.split(photos[0], [max(min(crop, extent // 2), extent // 5)], axis)
+    smallest = min(min(photo.shape[:2]) for photo in photos)
+    if smallest < crop:
+        raise ValueError(
+            f"An image leaves {smallest} pixels for crops of {crop}. "
+            "Give larger images or a smaller crop (--crop, 32 or more)."
+        )
+    training = [photo for index, photo in enumerate(photos) if index % HOLD_OUT_EVERY]
+    return training, photos[::HOLD_OUT_EVERY]
+
+
+def _photo(image: Array) -> Array:
+    """(height, width, 1 or 3) from 0 to 255, the range that noise is simulated for."""
+    photo = np.atleast_3d(image)[..., :3]
+    if photo.dtype == np.uint8:
+        return photo
+    finite = np.isfinite(photo)
+    low, high = np.percentile(photo[finite], [0.01, 99.99]) if finite.any() else (0, 0)
+    stretched = (np.where(finite, photo, low) - low) * (WHITE / ((high - low) or 1))
+    return stretched.clip(0, WHITE).astype(np.float32)

@@ -1,0 +1,56 @@
+"""The settings of the `cascade` recipe."""
+
+import math
+import re
+from dataclasses import dataclass
+
+CHANNELS = {"grey": 1, "colour": 3}
+LARGEST_LAYER = 1024
+_GROUP = r"[1248]+:[48]:\d+:\d+"
+LAYOUTS = {
+    "fast": {
+        "grey": "421111:8:56:24+1",
+        "colour": "84:4:32:16,2:4:48:24,1:8:96:32,11:4:32:16",
+    },
+    "standard": {
+        "grey": "1214211111:8:96:64+1",
+        "colour": "842:4:64:32,1:8:128:64,1:4:48:32,1:8:128:64,1111:4:48:32+1",
+    },
+}
+
+
+@dataclass(frozen=True)
+class CascadeRecipe:
+    steps: int = 4000
+    layout: str = "fast"  # a name in LAYOUTS, or SCALES:WINDOW:FILTERS:EXPERTS,...+HIDDEN
+    channels: str = "auto"  # "grey", "colour", or colour if most of the images are
+    batch: int = 8  # crops in a step
+    crop: int = 64  # their side
+    learning_rate: float | None = None  # the peak: 0.006, or 0.0005 when fine-tuning
+    bfloat16: bool = False  # twice as fast on processors that have it, far slower on others
+
+    def __post_init__(self) -> None:
+        if min(self.steps, self.batch) < 1:
+            raise ValueError("steps and batch must be 1 or more.")
+        if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
+            raise ValueError(f"learning_rate must be above 0, not {self.learning_rate}.")
+        if self.channels not in ("auto", *CHANNELS):
+            raise ValueError(f"channels must be auto, grey or colour, not {self.channels}.")
+        self.stage_shapes("grey")
+
+    def stage_shapes(self, channels: str) -> tuple[list[tuple[int, int, int, int]], int]:
+        """Each stage's scale, stride, filters and experts; and the number of hidden planes."""
+        layout = LAYOUTS[self.layout][channels] if self.layout in LAYOUTS else self.layout
+        if re.fullmatch(rf"{_GROUP}(,{_GROUP})*(\+\d)?", layout):
+            groups, _, hidden = layout.partition("+")
+            shapes = [
+                (int(scale), int(window) // 2, int(filters), int(experts))
+                for scales, window, filters, experts in (g.split(":") for g in groups.split(","))
+                for scale in scales
+            ]
+            if all(4 <= count <= LARGEST_LAYER for shape in shapes for count in shape[2:]):
+                return shapes, int(hidden or 0)
+        raise ValueError(
+            f"layout {layout} is not {', '.join(LAYOUTS)} or one such as 42:4:32:16,111:8:64:24+1: "
+            f"scales of 1, 2, 4 or 8, a window of 4 or 8, 4 to {LARGEST_LAYER} filters and experts."
+        )

@@ -1,0 +1,89 @@
+"""A whole cascade on one tile, through the Numba kernels."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from potdenoise.arrays import Array, Region
+from potdenoise.cascade.conditioning import conditioned, conditions
+from potdenoise.cascade.footprint import footprints
+from potdenoise.cascade.kernel import run_stage
+from potdenoise.cascade.pyramid import BORDER, add_doubled, bordered, bounded, halve, inside
+from potdenoise.cascade.stage import Cascade, plane_count
+
+
+class Runner:
+    """A cascade with its weights laid out for the kernel, for one noise spectrum."""
+
+    def __init__(self, cascade: Cascade, spectrum: Array) -> None:
+        self.cascade = cascade
+        given = conditions(spectrum, cascade)
+        self.bound = given.bound
+        self.weights = []
+        for stage in cascade:
+            pooling, floor, fidelity = conditioned(stage, given)
+            matrices = (
+                stage.analysis.reshape(len(floor), -1),
+                pooling,
+                np.column_stack([stage.spread, floor]),
+                stage.synthesis.reshape(len(floor), -1).T,
+            )
+            matrices = tuple(np.require(matrix, np.float32, "CW") for matrix in matrices)
+            self.weights.append((matrices, np.float32(fidelity[0])))
+
+    def __call__(self, noisy: Array, level: Array, wanted: Region) -> Array:
+        entry = bordered(*noisy.shape)
+        inside(entry)[...] = noisy
+        # The kernels clamp their coordinates, so one pixel stands for a level that is constant.
+        level = level[:1, :1].copy() if level.strides == (0, 0) else np.ascontiguousarray(level)
+        scales = [_Scale(entry, entry, level, plane_count(self.cascade))]
+        regions = footprints(self.cascade, wanted, noisy.shape[1:])
+        for stage, weights, covered in zip(self.cascade, self.weights, regions, strict=True):
+            here = _move(scales, stage.scale)
+            result = here.spare()
+            run_stage(
+                *weights, stage.stride, covered, here.estimate, here.entry, here.level, result
+            )
+            here.estimate = result
+        result = np.empty(noisy[:, *wanted].shape, np.float32)
+        corner = (wanted[0].start, wanted[1].start)
+        bounded(_move(scales, 1).estimate, entry, level, self.bound, corner, result)
+        return result
+
+
+@dataclass
+class _Scale:
+    entry: Array  # the estimate on arriving at this scale
+    estimate: Array
+    level: Array
+    planes: int
+    buffers: list[Array] = field(default_factory=list)
+
+    def spare(self) -> Array:
+        """One of two buffers that take turns to hold the estimate."""
+        if len(self.buffers) < 2:
+            self.buffers.append(bordered(self.planes, *inside(self.entry).shape[1:]))
+        self.buffers.reverse()
+        return self.buffers[0]
+
+    def halved(self) -> "_Scale":
+        planes, height, width = inside(self.estimate).shape
+        height, width = height // 2, width // 2
+        entry, level = bordered(planes, height, width), self.level
+        halve(self.estimate, entry, BORDER, height, width)
+        if level.size > 1:
+            level = np.empty((height, width), np.float32)
+            halve(self.level[None], level[None], 0, height, width)
+        return _Scale(entry, entry, level, self.planes)
+
+
+def _move(scales: list[_Scale], scale: int) -> _Scale:
+    """Go down the pyramid to `scale`, or come back up to it with what the coarse stages changed."""
+    while 2 ** (len(scales) - 1) < scale:
+        scales.append(scales[-1].halved())
+    while 2 ** (len(scales) - 1) > scale:
+        coarse, fine = scales.pop(), scales[-1]
+        result = fine.spare()
+        add_doubled(coarse.estimate, coarse.entry, fine.estimate, result)
+        fine.estimate = result
+    return scales[-1]
