@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from imageio.v3 import imread
 
 ROOT = Path(__file__).parent.parent
 
@@ -20,3 +21,9 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public test data is not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def sample_pair(samples):
+    """The clean and the noisy sample of a kind, "grey" or "colour". Sigma is 20."""
+    return lambda kind: [imread(samples / f"{kind}_{state}.png") for state in ("clean", "noisy")]
