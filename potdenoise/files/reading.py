@@ -1,19 +1,68 @@
-"""Opening an image file."""
+"""Opening an image file of any format."""
 
+import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 
-import imageio.v3 as iio
+from potdenoise.arrays import Array, Sliceable
+from potdenoise.files.formats import Format, recognise
+from potdenoise.files.image import Image, Page, Refusal
+from potdenoise.files.samples import straightened, viewable
+from potdenoise.pipeline.windows import Window
 
-from potdenoise.arrays import Array
+# These log the quirks of files that they go on to read well, and Python would print each one.
+for _library in ("imagecodecs", "tifffile"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 def read_pictures(path: str | os.PathLike[str]) -> list[Array]:
     """A file's pages as (height, width) grey or (height, width, 3) RGB, in its own units."""
     try:
-        pages = list(iio.imiter(path, plugin="pillow"))
-    except OSError as error:
-        raise ValueError(f"{path}: not an image, or a damaged one.") from error
-    return [
-        page if page.ndim == 2 else page[..., 0] if page.shape[2] < 3 else page[..., :3]
-        for page in pages
-    ]
+        _, image = open_image(Path(path))
+        pages = map(straightened, image.main_pages)
+        return [picture for page in pages for picture in viewable(page.load(), page)]
+    except Refusal as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+def open_image(path: Path) -> tuple[Format, Image]:
+    """Read a file's headers. Whatever is wrong with it, now or on decoding, raises `Refusal`."""
+    format = recognise(path)
+    try:
+        codec = format.codec
+    except ValueError as error:
+        raise Refusal(str(error)) from error
+    with _decoding(format):
+        image = codec.read(path)
+    return format, replace(
+        image,
+        pages=[_guarded(page, format) for page in image.pages],
+        metadata=_decoding(format)(image.metadata),
+    )
+
+
+def _guarded(page: Page, format: Format) -> Page:
+    @_decoding(format)
+    def open_page() -> Sliceable:
+        pixels = page.open()
+        if pixels.shape != page.shape or pixels.dtype != page.dtype:
+            raise ValueError("its pixels do not match its header")
+        return Window(page.shape, page.dtype, _decoding(format)(pixels.__getitem__))
+
+    return replace(page, open=open_page)
+
+
+@contextmanager
+def _decoding(format: Format) -> Iterator[None]:
+    try:
+        yield
+    except (Refusal, MemoryError):
+        raise
+    except Exception as error:  # decoders meet damage with every kind of exception
+        if isinstance(error, OSError) and error.filename:
+            raise
+        cause = str(error).strip().partition("\n")[0][:120] or type(error).__name__
+        raise Refusal(f"a damaged or unsupported {format.name} file ({cause}).") from error

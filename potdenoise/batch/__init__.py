@@ -1,0 +1,1 @@
+"""Denoising files: which, where to, and how many at once."""

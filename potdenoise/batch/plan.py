@@ -1,0 +1,221 @@
+"""Every input's output, settled and checked before any work."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from potdenoise.files.finding import entries, is_folder, is_image
+from potdenoise.files.formats import BY_SUFFIX, FORMATS, UNREADABLE_SUFFIXES, ZARR, is_zarr
+
+STREAM = Path("-")
+MARK = "_denoised"
+
+
+@dataclass(frozen=True)
+class Task:
+    source: Path
+    output: Path
+    suffix: str | None = None  # chooses the output's format; without it, the source's
+    skip: bool = False
+
+
+@dataclass
+class Plan:
+    tasks: list[Task] = field(default_factory=list)
+    unreadable: list[Path] = field(default_factory=list)  # images in other formats
+    earlier_outputs: list[Path] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Request:
+    inputs: Sequence[str]
+    output: str | None = None
+    format: str | None = None
+    recursive: bool = False
+    force: bool = False
+    skip_existing: bool = False
+
+
+def make_plan(request: Request) -> Plan:
+    """Raises a `ValueError` for a call that could lose a file, or that makes no sense."""
+    if request.force and request.skip_existing:
+        raise ValueError("--force and --skip-existing contradict each other. Give one.")
+    if "" in (*request.inputs, request.output):
+        raise ValueError("A file's name is empty.")
+    inputs = [Path(name) for name in request.inputs]
+    suffix = _format_suffix(request.format)
+    single = len(inputs) == 1 and not is_folder(inputs[0])
+    if STREAM in inputs and not single:
+        raise ValueError("Standard input (-) must be the only input.")
+    plan = Plan()
+    output = _named_output(request.output or ("-" if inputs == [STREAM] else None), single)
+    if output:
+        plan.tasks = [Task(inputs[0], output, _output_suffix(output, suffix))]
+    elif inputs == [STREAM]:
+        raise ValueError("Standard input has no name to put in a folder. Give -o FILE.")
+    else:
+        folder = Path(request.output) if request.output else None
+        plan.tasks = [
+            Task(source, _chosen_name(source, relative, folder, suffix), suffix)
+            for source, relative in _sources(inputs, folder, request.recursive, plan)
+        ]
+    if not plan.tasks:
+        raise ValueError(_nothing_found(request, plan))
+    _check_clashes(plan.tasks)
+    plan.tasks = _settle_existing(plan.tasks, request, named=output is not None)
+    return plan
+
+
+def identity(path: Path) -> object:
+    """Equal for two names of one file, whether or not it exists yet."""
+    try:
+        status = path.stat()
+    except OSError:
+        name = os.path.realpath(path)
+        return name if sys.platform == "linux" else name.casefold()
+    return status.st_dev, status.st_ino
+
+
+def _format_suffix(name: str | None) -> str | None:
+    if name is None:
+        return None
+    by_name = {format.name.lower(): format.suffixes[0] for format in FORMATS}
+    bare = name.lower().lstrip(".")
+    suffix = f".{bare}" if f".{bare}" in BY_SUFFIX else by_name.get(bare)
+    if suffix is None:
+        raise ValueError(f"--format {name} is not known. Give one of {_known_suffixes()}.")
+    return suffix
+
+
+def _known_suffixes() -> str:
+    return ", ".join(format.suffixes[0][1:] for format in FORMATS)
+
+
+def _named_output(name: str | None, single: bool) -> Path | None:
+    """The one file that `-o` names, or None if it means a folder."""
+    if name is None:
+        return None
+    path = Path(name)
+    a_store = single and path.suffix.lower() in ZARR.suffixes
+    if not a_store and path != STREAM and (is_folder(path) or name.endswith(("/", os.sep))):
+        return None
+    if single and (path == STREAM or path.suffix or path.exists()):
+        return path
+    if path == STREAM or path.exists() or is_image(path):
+        raise ValueError(f"-o {name} is one file, but the input may be several. Give a folder.")
+    return None
+
+
+def _output_suffix(output: Path, requested: str | None) -> str | None:
+    if output == STREAM:
+        return requested
+    if not is_image(output):
+        if requested:
+            return requested
+        raise ValueError(f"{output}: the name must end in one of {_known_suffixes()}.")
+    suffix = output.suffix.lower()
+    if requested and BY_SUFFIX[requested] != BY_SUFFIX[suffix]:
+        raise ValueError(f"{output}: the name contradicts --format {requested[1:]}.")
+    return suffix
+
+
+def _sources(
+    inputs: list[Path], folder: Path | None, recursive: bool, plan: Plan
+) -> Iterator[tuple[Path, Path]]:
+    """Each image once, with its path below the folder in which it was found."""
+    found: dict[Path, Path] = {}
+    for path in inputs:
+        if not is_folder(path):
+            found.setdefault(path, Path(path.name))
+            continue
+        results = folder.resolve() if folder and folder.resolve() != path.resolve() else None
+        inside = results is not None and results.is_relative_to(path.resolve())
+        for entry in entries(path, recursive):
+            if inside and results in (path.resolve() / entry.relative_to(path)).parents:
+                continue
+            if is_image(entry):
+                found.setdefault(entry, entry.relative_to(path))
+            elif entry.suffix.lower() in UNREADABLE_SUFFIXES:
+                plan.unreadable.append(entry)
+    stems = {(source.parent, _split(source)[0]) for source in found}
+    named, seen = set(inputs), set()
+    for source, relative in found.items():
+        stem = _split(source)[0]
+        # A shell's *.png names earlier outputs too; their originals beside them give them away.
+        has_original = (source.parent, stem.removesuffix(MARK)) in stems
+        signs = (has_original, source not in named)
+        if stem.endswith(MARK) and (all(signs) if folder else any(signs)):
+            plan.earlier_outputs.append(source)
+        elif (spelled_out := os.path.abspath(source)) not in seen:  # noqa: PTH100
+            seen.add(spelled_out)
+            yield source, relative
+
+
+def _split(path: Path) -> tuple[str, str]:
+    """A name's stem and ending. Readers know OME files by the whole of `.ome.tif`."""
+    inner = Path(path.stem)
+    if inner.suffix.lower() in (".ome", ".fits"):
+        return inner.stem, inner.suffix + path.suffix
+    return path.stem, path.suffix
+
+
+def _chosen_name(source: Path, relative: Path, folder: Path | None, suffix: str | None) -> Path:
+    if source.name in ("", ".."):
+        source = source.resolve()
+        relative = Path(source.name)
+    stem, ending = _split(source)
+    if suffix and BY_SUFFIX[suffix] != BY_SUFFIX.get(source.suffix.lower()):
+        ending = suffix
+    elif suffix:
+        ending = ending.removesuffix(source.suffix) + suffix
+    if folder:
+        return folder / relative.with_name(stem + ending)
+    return source.with_name(stem + MARK + ending)
+
+
+def _nothing_found(request: Request, plan: Plan) -> str:
+    message = f"{', '.join(request.inputs)}: no images to denoise"
+    if plan.unreadable:
+        return f"{message}; {len(plan.unreadable)} are in formats that cannot be read."
+    if plan.earlier_outputs:
+        return f"{message}, only earlier outputs. Name them to denoise them again."
+    return f"{message}." if request.recursive else f"{message}. -r looks in subfolders."
+
+
+def _check_clashes(tasks: list[Task]) -> None:
+    sources = {identity(task.source) for task in tasks if task.source != STREAM}
+    stores = [task.source.resolve() for task in tasks if task.source.is_dir()]
+    owners: dict[object, Task] = {}
+    for task in tasks:
+        if task.output == STREAM:
+            continue
+        key = identity(task.output)
+        nested = (
+            task.output.resolve().is_relative_to(store)
+            or store.is_relative_to(task.output.resolve())
+            for store in stores
+        )
+        if key in sources or any(nested):
+            raise ValueError(f"{task.output}: would overwrite an input. Give another -o.")
+        if (other := owners.setdefault(key, task)) is not task:
+            raise ValueError(
+                f"{other.source} and {task.source} would both become {task.output}. "
+                "Rename one, or denoise them in separate runs."
+            )
+
+
+def _settle_existing(tasks: list[Task], request: Request, named: bool) -> list[Task]:
+    existing = [t.output for t in tasks if t.output != STREAM and os.path.lexists(t.output)]
+    if request.skip_existing:
+        done = set(existing)
+        return [Task(task.source, task.output, task.suffix, task.output in done) for task in tasks]
+    if existing and not (named or request.force):
+        more = f", and so do {len(existing) - 1} more outputs" if len(existing) > 1 else ""
+        raise ValueError(f"{existing[0]}: already exists{more}. Give --force or --skip-existing.")
+    for path in existing:
+        empty_folder = path.is_dir() and not any(path.iterdir())
+        if path.exists() and not (path.is_file() or is_zarr(path) or empty_folder):
+            raise ValueError(f"{path}: exists and is no image file, so it is not replaced.")
+    return tasks

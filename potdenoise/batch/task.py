@@ -1,0 +1,104 @@
+"""One file, from its input to its output."""
+
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+from potdenoise.atomic import replacing
+from potdenoise.batch.pages import Denoiser
+from potdenoise.batch.plan import STREAM, Task
+from potdenoise.batch.settings import Findings, Outcome, Settings
+from potdenoise.files.converting import check_conversion, converted
+from potdenoise.files.formats import BY_SUFFIX, ZARR, Format
+from potdenoise.files.image import Image, Refusal
+from potdenoise.files.reading import open_image
+
+# Given an image's largest page, in pixels, this waits for its turn and yields a number of threads.
+Admission = Callable[[int], AbstractContextManager[int]]
+
+
+def run_task(
+    task: Task,
+    settings: Settings,
+    model: object,
+    admit: Admission = lambda area: nullcontext(1),
+    progress: Callable[[float], None] = lambda share: None,
+) -> Outcome:
+    def work() -> Findings:
+        with _as_file(task.source) as path:
+            source, image = open_image(path)
+            target = target_format(task, source, image)
+            total = sum(page.area * len(page.bands) for page in image.main_pages)
+            with admit(max(page.area for page in image.pages)) as threads:
+                denoiser = Denoiser(settings, model, threads, lambda done: progress(done / total))
+                result = converted(denoised(image, denoiser), source, target)
+                with output_file(task.output) as temporary:
+                    target.codec.write(result, temporary, settings.quality)
+        if result.lost:
+            denoiser.findings.notes.append(f"Not carried over: {'; '.join(result.lost)}.")
+        return denoiser.findings
+
+    return attempt(task, work)
+
+
+def attempt(task: Task, work: Callable[[], Findings]) -> Outcome:
+    if task.skip:
+        return Outcome(task)
+    start = time.perf_counter()
+    try:
+        findings = work()
+    except Exception as error:  # whatever one file does, the others go on
+        # Its traceback would keep the file's pixels alive.
+        error.__cause__ = error.__context__ = error.__traceback__ = None
+        return Outcome(task, seconds=time.perf_counter() - start, error=error)
+    return Outcome(task, findings, time.perf_counter() - start)
+
+
+def target_format(task: Task, source: Format, image: Image) -> Format:
+    target = BY_SUFFIX[task.suffix] if task.suffix else source
+    if target == ZARR and task.output == STREAM:
+        raise Refusal("a Zarr store is a folder, and cannot go to standard output.")
+    check_conversion(image, source, target)
+    return target
+
+
+def denoised(image: Image, denoiser: Denoiser) -> Image:
+    return replace(image, pages=[denoiser.page(*numbered) for numbered in enumerate(image.pages)])
+
+
+@contextmanager
+def output_file(output: Path) -> Iterator[Path]:
+    """A path to write to, whose content becomes `output` if all goes well."""
+    if output == STREAM:
+        with tempfile.TemporaryDirectory() as folder:
+            yield (temporary := Path(folder, "output"))
+            with temporary.open("rb") as file:
+                shutil.copyfileobj(file, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        return
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(output) as temporary:
+        try:
+            yield temporary
+        except OSError as error:
+            if error.strerror and (error.filename is None or temporary.name in str(error)):
+                error.filename = str(output)
+            raise
+
+
+@contextmanager
+def _as_file(source: Path) -> Iterator[Path]:
+    """Readers move about in a file, so what comes through a pipe is first saved."""
+    if source != STREAM and not source.is_fifo():
+        yield source
+        return
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        stream = sys.stdin.buffer if source == STREAM else stack.enter_context(source.open("rb"))
+        with (copy := Path(folder, "input")).open("wb") as file:
+            shutil.copyfileobj(stream, file)
+        yield copy

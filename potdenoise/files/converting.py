@@ -1,0 +1,70 @@
+"""Taking an image from one format to another, or refusing to where pixels would suffer."""
+
+from dataclasses import replace
+
+from potdenoise.files.formats import FORMATS, Format
+from potdenoise.files.image import COLOUR_SAMPLES, Image, Page, Refusal
+from potdenoise.files.samples import straightened
+
+METADATA_NAMES = {
+    "icc": "the colour profile",
+    "exif": "EXIF",
+    "xmp": "XMP",
+    "dpi": "the resolution",
+    "comment": "the comment",
+}
+
+
+def check_conversion(image: Image, source: Format, target: Format) -> None:
+    if target != source and (obstacle := _obstacle(image, target)):
+        able = [other.name for other in FORMATS if other == source or not _obstacle(image, other)]
+        raise Refusal(f"{obstacle} not fit in {target.name}. Write {' or '.join(able[:2])}.")
+
+
+def converted(image: Image, source: Format, target: Format) -> Image:
+    """`image` as the writer of `target` takes it, with what it leaves behind noted in `lost`."""
+    if target == source:
+        return image
+    metadata = image.metadata()
+    dropped = [
+        name
+        for part, name in METADATA_NAMES.items()
+        if getattr(metadata, part) and part not in target.metadata
+    ]
+    if len(image.main_pages) < len(image.pages):
+        dropped.append("reduced copies")
+    return replace(
+        image,
+        pages=[straightened(page) for page in image.main_pages],
+        native=None,
+        converted_to=target.name,
+        metadata=lambda: metadata,
+        lost=[*image.lost, *dropped, *metadata.others],
+    )
+
+
+def _obstacle(image: Image, format: Format) -> str | None:
+    pages = image.main_pages
+    if len(pages) > 1 and not format.stacks:
+        return f"{len(pages)} pages do"
+    if not format.mixed_pages and len({(page.shape, page.dtype) for page in pages}) > 1:
+        return "pages of different sizes or types do"
+    return next(filter(None, (_page_obstacle(page, format) for page in pages)), None)
+
+
+def _page_obstacle(page: Page, format: Format) -> str | None:
+    if page.dtype.name not in format.dtypes:
+        kind = {"u": "", "i": " signed", "f": " floating-point"}[page.dtype.kind]
+        bits = page.maximum.bit_length() if page.maximum else 8 * page.dtype.itemsize
+        return f"{bits}-bit{kind} pixels do"
+    if len(page.bands) > COLOUR_SAMPLES[page.colour] and not format.bands:
+        return f"{len(page.bands)} bands do"
+    if page.colour not in format.colours:
+        return f"{len(page.bands)} bands do" if page.colour == "other" else f"{page.colour} does"
+    if page.alpha is not None and not format.alpha:
+        return "alpha does"
+    if format.bilevel_only and page.maximum != 1:
+        return "shades of grey do"
+    if max(page.shape[:2]) > format.longest_side:
+        return f"a side of {max(page.shape[:2])} pixels does"
+    return None

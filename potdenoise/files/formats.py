@@ -1,0 +1,110 @@
+"""The formats: how each is recognised, and what it can hold."""
+
+import re
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from potdenoise.files.image import Refusal
+
+BYTES = ("uint8",)
+WORDS = ("uint8", "uint16")
+NUMBERS = (*WORDS, "uint32", "uint64", "int8", "int16", "int32", "int64", "float32", "float64")
+PLAIN = ("grey", "RGB")
+METADATA = ("icc", "exif", "xmp", "dpi", "comment")
+
+
+@dataclass(frozen=True)
+class Format:
+    """The limits are those of a conversion. A file can always be written in its own format."""
+
+    name: str
+    module: str  # has read(path) -> Image and write(image, path, quality)
+    suffixes: tuple[str, ...]
+    signature: bytes | None  # a pattern for the file's first bytes
+    dtypes: tuple[str, ...] = (*NUMBERS, "float16")
+    colours: tuple[str, ...] = PLAIN
+    alpha: bool = False
+    bands: bool = False  # samples beyond those of the colour and alpha
+    stacks: bool = False
+    mixed_pages: bool = False
+    bilevel_only: bool = False
+    longest_side: int = 2**31 - 1
+    metadata: tuple[str, ...] = ()
+
+    @property
+    def codec(self) -> Any:
+        # Imported on use, since a run should not wait for the libraries of other formats.
+        return import_module(f"potdenoise.files.{self.module}")
+
+
+_ARRAY: dict[str, Any] = {
+    "colours": (*PLAIN, "other"),
+    "alpha": True,
+    "bands": True,
+    "stacks": True,
+}
+ZARR = Format("Zarr", "zarrs", (".zarr",), None, **_ARRAY)
+
+# fmt: off
+FORMATS = (
+    Format("PNG", "png", (".png", ".apng"), rb"\x89PNG\r\n\x1a\n", WORDS, alpha=True,
+           longest_side=10**6, metadata=METADATA),
+    Format("TIFF", "tiff", (".tif", ".tiff", ".btf", ".tf8"), rb"II[*+]\0|MM\0[*+]",
+           colours=(*PLAIN, "CMYK", "Lab", "other"), alpha=True, bands=True, stacks=True,
+           mixed_pages=True, metadata=METADATA),
+    Format("JPEG", "jpeg", (".jpg", ".jpeg", ".jpe", ".jfif"), rb"\xff\xd8\xff", BYTES,
+           (*PLAIN, "CMYK"), longest_side=65500, metadata=METADATA),
+    Format("WebP", "webp", (".webp",), rb"RIFF....WEBP", BYTES, alpha=True, longest_side=16383,
+           metadata=("icc", "exif", "xmp")),
+    Format("BMP", "bmp", (".bmp", ".dib"), rb"BM.{12}[\x0c-\x7c]\0\0\0", BYTES,
+           metadata=("icc", "dpi")),
+    Format("PBM", "netpbm", (".pbm",), rb"P[14]\s", BYTES, ("grey",), bilevel_only=True,
+           metadata=("comment",)),
+    Format("PGM", "netpbm", (".pgm",), rb"P[25]\s", WORDS, ("grey",), metadata=("comment",)),
+    Format("PPM", "netpbm", (".ppm", ".pnm"), rb"P[36]\s", WORDS, metadata=("comment",)),
+    Format("PAM", "netpbm", (".pam",), rb"P7\s", WORDS, (*PLAIN, "CMYK"), alpha=True, bands=True,
+           metadata=("comment",)),
+    Format("PFM", "netpbm", (".pfm",), rb"P[fF]\s", ("float32",)),
+    Format("NumPy", "npy", (".npy",), rb"\x93NUMPY", **_ARRAY),
+    Format("FITS", "fits", (".fits", ".fit", ".fts", ".fz"), rb"SIMPLE  =", NUMBERS,
+           (*PLAIN, "other"), bands=True, stacks=True),
+    Format("HEIC", "heic", (".heic", ".heif", ".hif"), rb"....ftyp(he[iv][cxms]|m[is]f1)", BYTES,
+           alpha=True, longest_side=16384, metadata=("icc", "exif", "xmp")),
+    ZARR,
+)
+RAW_SUFFIXES = {
+    ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".erf", ".iiq", ".kdc", ".mrw", ".nef", ".nrw",
+    ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f",
+}
+UNREADABLE_SUFFIXES = RAW_SUFFIXES | {
+    ".avif", ".czi", ".dcm", ".exr", ".gif", ".hdr", ".j2k", ".jp2", ".jxl", ".lif", ".lsm",
+    ".mrc", ".nd2", ".ndpi", ".pcx", ".psb", ".psd", ".qoi", ".svs", ".tga", ".xcf", ".xisf",
+}
+# fmt: on
+BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes}
+ZARR_MARKS = ("zarr.json", ".zarray", ".zgroup")
+CAMERA_RAW = "camera raw is not supported. Develop it to a 16-bit TIFF first."
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / mark).is_file() for mark in ZARR_MARKS)
+
+
+def recognise(path: Path) -> Format:
+    """A file's format by its content, since names are often wrong."""
+    if is_zarr(path):
+        return ZARR
+    with path.open("rb") as file:
+        start = file.read(32)
+    if not start:
+        raise Refusal("the file is empty.")
+    # Most raw files begin as a TIFF does, and would pass for their own thumbnail.
+    if path.suffix.lower() in RAW_SUFFIXES:
+        raise Refusal(CAMERA_RAW)
+    for format in FORMATS:
+        if format.signature and re.match(format.signature, start, re.DOTALL):
+            return format
+    names = ", ".join(format.name for format in FORMATS)
+    raise Refusal(f"not an image in a supported format ({names}).")

@@ -1,0 +1,127 @@
+"""A TIFF file's directories, the axes that they run through, and its metadata."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tifffile import TiffFile
+
+from potdenoise.files.image import Image, Metadata, cut_short
+from potdenoise.files.tiff import tags
+from potdenoise.files.tiff.pixels import JPEGS, is_raw, page_of
+
+PER_INCH = {2: 1, 3: 2.54}  # by the resolution's unit
+
+
+@dataclass(frozen=True)
+class Plane:
+    """Where a page came from."""
+
+    directory: Any  # a tifffile.TiffPage
+    shift: int = 0  # bytes from the directory's pixels to the page's
+    children: int = 0  # the planes that follow are its sub-directories
+    level: bool = False  # a reduced copy of the last plane that is not one
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    dialect: tags.Dialect
+    planes: list[Plane]
+
+    def raw_tags(self, plane: Plane) -> list[tags.Tag]:
+        with self.path.open("rb") as file:
+            return self.dialect.read(file, plane.directory.offset)
+
+
+def read(path: Path) -> Image:
+    # Sibling files of a data set are images in their own right.
+    with TiffFile(path, _multifile=False) as file:
+        dialect = tags.Dialect(file.byteorder, file.is_bigtiff)
+        directories = [page.aspage() for page in file.pages]
+        file.filehandle.seek(file.pages.next_page_offset)
+        if not directories or any(file.filehandle.read(dialect.offset.size)):
+            raise cut_short()
+        source = Source(path, dialect, list(_planes(file, directories)))
+        pages = [
+            replace(page_of(path, plane.directory, plane.shift), preview=_is_preview(plane))
+            for plane in source.planes
+        ]
+        if all(page.preview for page in pages):
+            pages = [replace(page, preview=False) for page in pages]
+        stack, band_axis = _axes(file, sum(not page.preview for page in pages))
+        lossy = directories[0].compression in JPEGS
+    return Image(pages, source, lambda: _metadata(source), stack, band_axis, lossy)
+
+
+def _planes(file: TiffFile, directories: list[Any]) -> Iterator[Plane]:
+    first = directories[0]
+    if len(directories) == 1 and is_raw(first) and (count := _planes_in_a_row(file)) > 1:
+        if count * first.nbytes > file.filehandle.size:
+            raise cut_short()
+        yield from (Plane(first, index * first.nbytes) for index in range(count))
+        return
+    # With several full pages, nothing says which of them a reduced page further on belongs to.
+    single = all(other.is_reduced for other in directories[1:])
+    for directory in directories:
+        children = [child.aspage() for child in directory.pages or []] if directory.subifds else []
+        yield Plane(directory, 0, len(children), single and _is_level(directory, first))
+        yield from (Plane(child, level=_is_level(child, directory)) for child in children)
+
+
+def _planes_in_a_row(file: TiffFile) -> int:
+    """ImageJ past 4 GB, and MetaMorph, give a whole stack one directory."""
+    if file.is_imagej:
+        return int((file.imagej_metadata or {}).get("images", 1))
+    if (file.is_shaped or file.is_stk) and file.series[0].is_truncated:
+        return file.series[0].size // file.pages.first.size
+    return 1
+
+
+def _is_level(lower: Any, upper: Any) -> bool:
+    if not lower.is_reduced or not 0 < lower.imagewidth < upper.imagewidth:
+        return False
+    expected = upper.imagelength * lower.imagewidth / upper.imagewidth
+    same = ("samplesperpixel", "bitspersample", "dtype", "photometric")
+    return abs(lower.imagelength - expected) <= 1 + expected / lower.imagewidth and all(
+        getattr(lower, name) == getattr(upper, name) for name in same
+    )
+
+
+def _is_preview(plane: Plane) -> bool:
+    return plane.directory.is_reduced or plane.directory.is_mask
+
+
+def _axes(file: TiffFile, count: int) -> tuple[tuple[int, ...], int | None]:
+    if count == 1 or not (file.is_ome or file.is_imagej or file.is_shaped):
+        return (), None
+    series = file.series[0]
+    depth = series.ndim - series.keyframe.ndim
+    if math.prod(series.shape[:depth]) != count:
+        return (), None
+    names = series.axes[:depth]
+    return series.shape[:depth], names.index("C") if "C" in names else None
+
+
+def _metadata(source: Source) -> Metadata:
+    first = source.planes[0].directory
+    found = source.raw_tags(source.planes[0])
+    if first.is_ome or first.is_imagej or first.is_shaped:
+        found = [tag for tag in found if tag.code != tags.DESCRIPTION]
+    values = {tag.code: tag.value for tag in found if isinstance(tag.value, bytes)}
+    per_inch = PER_INCH.get(first.resolutionunit) if tags.X_RESOLUTION in values else None
+    across, down = first.resolution
+    others = {
+        "the axes and calibration": first.is_ome or first.is_imagej,
+        "the georeferencing": first.is_geotiff,
+        "IPTC": 33723 in values,
+    }
+    return Metadata(
+        icc=values.get(tags.ICC, b""),
+        exif=tags.to_exif(found, source.dialect.order),
+        xmp=values.get(tags.XMP, b""),
+        dpi=(across * per_inch, down * per_inch) if per_inch else None,
+        others=tuple(name for name, present in others.items() if present),
+    )

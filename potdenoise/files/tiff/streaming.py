@@ -1,0 +1,88 @@
+"""Passing a page that may not fit in memory to the TIFF writer."""
+
+import math
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from potdenoise.arrays import Array, Region, Sliceable
+from potdenoise.files.image import Page
+from potdenoise.files.pyramids import boxes, shrink
+from potdenoise.pipeline.windows import Window, sides
+
+BAND_BYTES = 2**28
+BLOCK_SAMPLES = 2**24
+LEVEL_BLOCK = 1024
+
+
+def tiles(page: Page, tile: tuple[int, int], separate: bool, scratch: Path) -> Iterator[Array]:
+    """The page's tiles in TIFF's order: by rows, and a sample at a time if they are `separate`."""
+    parts = [slice(at, at + 1) for at in range(page.shape[2])] if separate else [slice(None)]
+    pixels = spooled(page.open(), scratch) if separate else page.open()
+    for samples in parts:
+        for band in _bands(pixels, tile[0]):
+            yield from (band[box][..., samples].copy() for box in boxes(band.shape, tile))
+            del band
+
+
+def with_rebuilt_levels(pages: list[Page], levels: Sequence[bool], scratch: Path) -> Iterator[Page]:
+    """`pages`, with those that are `levels` made anew from the denoised page above them."""
+    upper: Any = None
+    for page, level, needed in zip(pages, levels, [*levels[1:], False], strict=True):
+        if not level:
+            upper = None
+        if upper is not None and upper.shape[1] > page.shape[1]:
+            lower = Window(page.shape, page.dtype, partial(_shrink_in_parts, upper, page.shape))
+            page = replace(page, open=lambda pixels=lower: pixels, denoised=True)
+        if needed and page.denoised:
+            upper = spooled(page.open(), scratch)
+            page = replace(page, open=lambda pixels=upper: pixels)
+        yield page
+
+
+def spooled(pixels: Sliceable, folder: Path) -> Window:
+    """`pixels` computed once into a nameless file, which goes when the window does."""
+    file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+    for band in _bands(pixels, 1):
+        file.write(band.data)
+        del band
+    file.flush()
+    shape, dtype = pixels.shape, pixels.dtype
+    # Mapped anew for each read, so that what was read does not stay in memory.
+    window = Window(shape, dtype, lambda at: np.array(np.memmap(file, dtype, "r", shape=shape)[at]))
+    weakref.finalize(window, file.close)
+    return window
+
+
+def _bands(pixels: Sliceable, unit: int) -> Iterator[Array]:
+    """Bands of whole rows, a multiple of `unit` tall, each gathered from blocks."""
+    height, width, samples = pixels.shape
+    fitting = min(
+        BAND_BYTES // (width * samples * pixels.dtype.itemsize), math.isqrt(BLOCK_SAMPLES)
+    )
+    tall = max(1, fitting // unit) * unit
+    wide = max(1, BLOCK_SAMPLES // (min(tall, height) * samples))
+    for (rows,) in boxes([height], [tall]):
+        band = np.empty((rows.stop - rows.start, width, samples), pixels.dtype)
+        for (columns,) in boxes([width], [wide]):
+            band[:, columns] = pixels[rows, columns]
+        yield band
+        del band
+
+
+def _shrink_in_parts(upper: Sliceable, shape: tuple[int, ...], region: Region) -> Array:
+    result = np.empty((*sides(region), shape[2]), upper.dtype)
+    side = max(1, 2 * LEVEL_BLOCK * shape[1] // upper.shape[1])
+    for part in boxes(sides(region), (side, side)):
+        box = tuple(
+            slice(outer.start + inner.start, outer.start + inner.stop)
+            for outer, inner in zip(region, part, strict=True)
+        )
+        result[part] = shrink(upper, shape, box)
+    return result

@@ -1,0 +1,214 @@
+"""Writing TIFF a page, or a row of tiles, at a time."""
+
+import json
+import math
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffWriter
+
+from potdenoise.arrays import Array
+from potdenoise.files.image import COLOUR_SAMPLES, Image, Page
+from potdenoise.files.jpeg import DEFAULT_QUALITY
+from potdenoise.files.samples import widened
+from potdenoise.files.tiff import tags
+from potdenoise.files.tiff.pixels import JPEGS, flipped, has_palette, is_raw
+from potdenoise.files.tiff.reader import Source
+from potdenoise.files.tiff.streaming import tiles, with_rebuilt_levels
+
+LARGEST_CLASSIC = 2**32 - 2**28  # bytes of pixels that leave room for the tags
+TILE = (512, 512)
+KEPT_COMPRESSIONS = {
+    COMPRESSION.NONE,
+    COMPRESSION.LZW,
+    COMPRESSION.ADOBE_DEFLATE,
+    COMPRESSION.PACKBITS,
+    COMPRESSION.LZMA,
+    COMPRESSION.ZSTD,
+}
+PHOTOMETRICS = {"grey": "minisblack", "other": "minisblack", "RGB": "rgb", "CMYK": "separated"}
+COLOUR_MAP, REFERENCE_BLACK_WHITE = 320, 532
+# Tags on how the old pixels were coded or where they lay; tifffile writes its own.
+CODING_TAGS = {288, 289, 292, 293, 347, *range(512, 522), 530, 50674}
+CODING_TAGS |= {tags.X_RESOLUTION, tags.Y_RESOLUTION, tags.RESOLUTION_UNIT}
+CODING_TAGS |= TIFF.TAG_FILTERED - {tags.EXIF, tags.GPS}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A page with all that goes into its directory."""
+
+    page: Page
+    options: dict[str, Any]  # of `TiffWriter.write`
+    carried: list[tags.Tag]
+
+
+def write(image: Image, path: Path, quality: int | None) -> None:
+    source = image.native
+    if source and all(_can_overwrite(plane) for plane in source.planes):
+        _overwrite(image, source, path)
+        return
+    size = sum(math.prod(page.shape) * page.dtype.itemsize for page in image.pages)
+    if source:
+        order, entries = source.dialect.order, _own_entries(image, source, path.parent, quality)
+    else:
+        exif, order = tags.from_exif(image.metadata().exif)
+        entries = _new_entries(image, exif)
+    # LZW can make noise half as large again.
+    dialect = tags.Dialect(
+        order, 1.5 * size > LARGEST_CLASSIC or bool(source and source.dialect.big)
+    )
+    with TiffWriter(path, bigtiff=dialect.big, byteorder=order, ome=False, shaped=False) as writer:
+        for entry in entries:
+            _write_entry(writer, entry, dialect)
+
+
+def _can_overwrite(plane: Any) -> bool:
+    return is_raw(plane.directory) and not has_palette(plane.directory) and not plane.level
+
+
+def _overwrite(image: Image, source: Source, path: Path) -> None:
+    """A copy with new pixels keeps even what lies outside the tags, like Micro-Manager's index."""
+    shutil.copyfile(source.path, path)
+    with path.open("r+b") as file:
+        for page, plane in zip(image.pages, source.planes, strict=True):
+            pixels = flipped(page, plane.directory).load()
+            if plane.directory.shaped[0] > 1:
+                pixels = np.moveaxis(pixels, -1, 0)
+            file.seek(plane.directory.dataoffsets[0] + plane.shift)
+            stored = page.dtype.newbyteorder(source.dialect.order)
+            file.write(np.ascontiguousarray(pixels, stored).data)
+
+
+def _own_entries(
+    image: Image, source: Source, scratch: Path, quality: int | None
+) -> Iterator[Entry]:
+    pages = with_rebuilt_levels(image.pages, [plane.level for plane in source.planes], scratch)
+    for page, plane in zip(pages, source.planes, strict=True):
+        old, stale = plane.directory, set(CODING_TAGS)
+        options = {
+            "photometric": old.photometric,
+            "planarconfig": old.planarconfig if old.samplesperpixel > 1 else None,
+            "extrasamples": old.extrasamples or None,
+            "tile": _tile(old),
+            "subifds": plane.children or None,
+            **_compression(page, old, quality),
+        }
+        if tags.X_RESOLUTION in old.tags and tags.Y_RESOLUTION in old.tags:
+            across, down = old.tags[tags.X_RESOLUTION].value, old.tags[tags.Y_RESOLUTION].value
+            if across[1] and down[1]:
+                options |= {"resolution": (across, down), "resolutionunit": old.resolutionunit}
+        if page.colour == "RGB" and old.photometric != PHOTOMETRIC.RGB:
+            options["photometric"] = "rgb"
+            stale |= {COLOUR_MAP, REFERENCE_BLACK_WHITE, 280, 281, 529, 531}
+        elif old.photometric == PHOTOMETRIC.PALETTE:
+            options["colormap"] = old.colormap
+            stale.add(COLOUR_MAP)
+        kept = [tag for tag in source.raw_tags(plane) if tag.code not in stale]
+        yield Entry(flipped(page, old), options, kept)
+
+
+def _tile(old: Any) -> tuple[int, int] | None:
+    if not old.is_tiled:
+        return None
+    return TILE if old.tilelength % 16 or old.tilewidth % 16 else (old.tilelength, old.tilewidth)
+
+
+def _compression(page: Page, old: Any, quality: int | None) -> dict[str, Any]:
+    if old.compression in JPEGS and page.dtype == np.uint8 and page.shape[2] in (1, 3):
+        level = {"level": quality or DEFAULT_QUALITY}
+        if page.colour == "RGB" and old.planarconfig == 1:
+            return {"compression": "jpeg", "compressionargs": level, "subsampling": (1, 1)}
+        if page.shape[2] == 1:
+            return {"compression": "jpeg", "compressionargs": level}
+    if old.compression in KEPT_COMPRESSIONS:
+        return {
+            "compression": old.compression,
+            "predictor": old.predictor > 1 and old.compression != COMPRESSION.NONE,
+        }
+    return {"compression": "zlib"}
+
+
+def _new_entries(image: Image, exif: list[tags.Tag]) -> Iterator[Entry]:
+    metadata = image.metadata()
+    description = metadata.comment
+    if len(image.stack) > 1:
+        height, width, samples = image.pages[0].shape
+        shape = [*image.stack, height, width, *[samples] * (samples > 1)]
+        description = json.dumps({"shape": shape}).encode()
+    if any(tag.code == tags.DESCRIPTION for tag in exif):
+        image.lost.extend(["the comment"] * bool(description))
+        description = b""
+    added = [
+        tags.Tag(tags.DESCRIPTION, tags.ASCII, description),
+        tags.Tag(tags.XMP, tags.BYTE, metadata.xmp),
+        tags.Tag(tags.ICC, tags.UNDEFINED, metadata.icc),
+    ]
+    first_tags = exif + [tag for tag in added if tag.value]
+    for index, page in enumerate(image.pages):
+        extras = range(max(1, COLOUR_SAMPLES[page.colour]), page.shape[2])
+        options = {
+            "photometric": PHOTOMETRICS[page.colour],
+            "planarconfig": "contig" if page.shape[2] > 1 else None,
+            "extrasamples": [2 * (sample == page.alpha) for sample in extras] or None,
+            "tile": TILE if page.streamed else None,
+            "resolution": metadata.dpi,
+            "compression": "zlib",
+            "compressionargs": {"level": 1},
+            "predictor": page.dtype.kind != "f" and page.dtype.itemsize <= 4,
+        }
+        whole_bits = (int(page.white) + 1).bit_count() == 1
+        yield Entry(page if whole_bits else widened(page), options, [] if index else first_tags)
+
+
+def _write_entry(writer: TiffWriter, entry: Entry, dialect: tags.Dialect) -> None:
+    page, options = entry.page, dict(entry.options)
+    dtype = page.dtype
+    if page.maximum == 1 and page.shape[2] == 1:
+        options["predictor"], dtype = False, np.dtype(bool)
+    elif page.maximum:
+        # tifffile packs odd depths only without compression.
+        options |= {
+            "bitspersample": page.maximum.bit_length(),
+            "compression": None,
+            "predictor": False,
+        }
+    height, width, samples = page.shape
+    separate = options["planarconfig"] == 2
+    shape = (samples, height, width) if separate else page.shape[: 2 + (samples > 1)]
+    data: Array | Iterator[Array]
+    if options["tile"]:
+        found = tiles(page, options["tile"], separate, Path(writer.filehandle.path).parent)
+        data = (tile.astype(dtype, copy=False) for tile in found)
+    else:
+        pixels = page.load().astype(dtype, copy=False)
+        data = (np.moveaxis(pixels, -1, 0) if separate else pixels).reshape(shape)
+    writer.write(
+        data,
+        shape=shape,
+        dtype=dtype.newbyteorder(dialect.order),
+        extratags=[_extra_tag(writer, tag, dialect) for tag in entry.carried],
+        metadata=None,
+        software=False,
+        buffersize=2**25,
+        **options,
+    )
+
+
+def _extra_tag(writer: TiffWriter, tag: tags.Tag, dialect: tags.Dialect) -> tuple[Any, ...]:
+    if isinstance(tag.value, list):
+        # The directory goes ahead of the page. tifffile takes a pointer to it only by name.
+        file = writer.filehandle
+        file.write(bytes(file.tell() % 2))
+        start = file.tell()
+        file.write(dialect.pack(tag.value, start))
+        return TIFF.TAGS[tag.code], tags.LONG8 if dialect.big else tags.LONG, 1, start, True
+    if tag.kind in tags.RATIONALS:
+        # Given bytes, tifffile would count numerators and denominators apart.
+        numbers = np.frombuffer(tag.value, dialect.order + tags.RATIONALS[tag.kind])
+        return tag.code, tag.kind, len(numbers) // 2, numbers.tolist(), True
+    return tag.code, tag.kind, None, tag.value, True

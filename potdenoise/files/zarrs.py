@@ -1,0 +1,245 @@
+"""Zarr and OME-Zarr, a block at a time. The output starts as a copy of all but the chunks."""
+
+import math
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from potdenoise.arrays import Array, Region
+from potdenoise.extras import needs_extra
+from potdenoise.files.axes import Axes, Box, stacked_axes
+from potdenoise.files.formats import ZARR_MARKS
+from potdenoise.files.image import Image, Metadata, Page, Refusal
+from potdenoise.files.pyramids import boxes, shrink
+from potdenoise.pipeline.windows import corners, sides
+
+with needs_extra("dask", "Zarr"):
+    import zarr
+
+BLOCK_SAMPLES = 2**24
+CACHE_BYTES = 2**29
+# Chunks that span many pages get larger blocks, or those would be mostly margins.
+DEEP_BLOCK_FACTOR = 4
+NEW_CHUNK = 1024
+MOST_PAGES = 10**7
+
+
+@dataclass(frozen=True)
+class Pyramid:
+    """One image in a store."""
+
+    levels: list[str]  # its arrays, from the largest; a plain array is the one level ""
+    axes: Axes
+
+
+@dataclass(frozen=True)
+class Store:
+    path: Path | None  # of the source, if that is Zarr too
+    pyramids: list[Pyramid]
+
+
+@dataclass(frozen=True)
+class Block:
+    """A box of one level. It holds whole chunks, so no two blocks write to the same file."""
+
+    pyramid: int
+    level: int
+    box: Box
+
+
+def read(path: Path) -> Image:
+    root = zarr.open(path, mode="r")
+    pyramids, pages, slabs = [], [], _Slabs()
+    for levels, names in _images(root):
+        array = zarr.open_array(path / levels[0], mode="r")
+        axes = _axes(array.shape, names)
+        if math.prod(axes.stack) > MOST_PAGES:
+            raise Refusal(
+                f"it claims {math.prod(axes.stack)} pages, past the limit of {MOST_PAGES}."
+            )
+        pyramids.append(Pyramid(levels, axes))
+        pages += axes.pages(array.dtype, partial(slabs.read, array, axes), streamed=True)
+    if not pyramids:
+        raise Refusal("this Zarr group holds no OME-Zarr image. Name one of the arrays inside it.")
+    stack_names = [names[axis] for axis in axes.stack_axes] if names and len(pyramids) == 1 else []
+    return Image(
+        pages,
+        Store(path, pyramids),
+        lambda: Metadata(others=("the Zarr attributes",) if root.attrs else ()),
+        axes.stack if len(pyramids) == 1 else (),
+        stack_names.index("c") if "c" in stack_names else None,
+    )
+
+
+def write(image: Image, path: Path, quality: int | None) -> None:
+    create(image, path)
+    filler = Filler(image, path)
+    for round_ in rounds(image, path):
+        for block in round_:
+            filler.fill(block)
+
+
+def create(image: Image, path: Path) -> None:
+    """The store with its metadata, and with no pixels yet in the arrays that will be filled."""
+    store = _store(image)
+    if store.path is None:
+        axes = store.pyramids[0].axes
+        chunks = sides(axes.box([slice(0, 1)] * len(axes.stack), (slice(0, NEW_CHUNK),) * 2))
+        chunks = tuple(map(min, chunks, axes.shape))
+        zarr.create_array(str(path), shape=axes.shape, dtype=image.pages[0].dtype, chunks=chunks)
+        return
+    refilled = {
+        store.path / pyramid.levels[level]
+        for pyramid in store.pyramids
+        for level in _new_levels(image, pyramid)
+    }
+
+    def chunks_in(folder: str, names: list[str]) -> set[str]:
+        return set(names) - {*ZARR_MARKS, ".zattrs"} if Path(folder) in refilled else set()
+
+    shutil.copytree(store.path, path, ignore=chunks_in, copy_function=shutil.copyfile)
+    # Folders take the source's permissions, and archives are often read-only.
+    for folder in [path, *filter(Path.is_dir, path.rglob("*"))]:
+        folder.chmod(folder.stat().st_mode | 0o700)
+
+
+def rounds(image: Image, path: Path, samples: int | None = None) -> Iterator[list[Block]]:
+    """Blocks of about `samples`. Those of a round may be filled at once, after the round before."""
+    pyramids = _store(image).pyramids
+    for level in range(max(len(_new_levels(image, pyramid)) for pyramid in pyramids)):
+        yield [
+            Block(number, level, box)
+            for number, pyramid in enumerate(pyramids)
+            if level < len(pyramid.levels)
+            for box in _boxes(pyramid, level, path, samples or BLOCK_SAMPLES)
+        ]
+
+
+class Filler:
+    """Writes blocks. Pages stay open from one to the next, since opening one surveys its noise."""
+
+    def __init__(self, image: Image, path: Path) -> None:
+        self._path, self._pyramids = path, _store(image).pyramids
+        pages = iter(image.pages)
+        self._pages: list[dict[tuple[int, ...], Page]] = [
+            {index: next(pages) for index in np.ndindex(pyramid.axes.stack)}
+            for pyramid in self._pyramids
+        ]
+        self._opened: dict[tuple[int, tuple[int, ...]], Any] = {}
+
+    def fill(self, block: Block) -> None:
+        levels = self._pyramids[block.pyramid].levels
+        target = zarr.open_array(self._path / levels[block.level], mode="r+")
+        if block.level == 0:
+            target[block.box] = self._gather(block, target.dtype)
+        else:
+            upper = zarr.open_array(self._path / levels[block.level - 1], mode="r")
+            target[block.box] = shrink(upper, target.shape, block.box)
+
+    def _gather(self, block: Block, dtype: np.dtype) -> Array:
+        axes, box = self._pyramids[block.pyramid].axes, block.box
+        spans = [box[axis] for axis in axes.stack_axes]
+        places = {
+            (
+                block.pyramid,
+                tuple(span.start + at for span, at in zip(spans, place, strict=True)),
+            ): place
+            for place in np.ndindex(sides(tuple(spans)))
+        }
+        if places.keys() != self._opened.keys():
+            self._opened = {key: self._pages[key[0]][key[1]].open() for key in places}
+        values = np.empty(sides(box), dtype)
+        for key, place in places.items():
+            axes.arranged(values)[place] = self._opened[key][box[axes.rows], box[axes.columns]]
+        return values
+
+
+class _Slabs:
+    """Reads a region of all the pages that share chunks at once, so as to decode those once."""
+
+    def __init__(self) -> None:
+        self._recent: dict[Any, Array] = {}
+
+    def read(self, array: Any, axes: Axes, index: tuple[int, ...], region: Region) -> Array:
+        depths = [array.chunks[axis] for axis in axes.stack_axes]
+        size = math.prod((*depths, *sides(region), axes.page_shape[2], array.dtype.itemsize))
+        if size > CACHE_BYTES:
+            depths = [1] * len(depths)
+        within = tuple(at % depth for at, depth in zip(index, depths, strict=True))
+        starts = [at - offset for at, offset in zip(index, within, strict=True)]
+        pages = [slice(at, at + depth) for at, depth in zip(starts, depths, strict=True)]
+        box = axes.box(pages, region)
+        if math.prod(depths) == 1:
+            return axes.arranged(array[box])[within]
+        key = (id(array), corners(box))
+        if key not in self._recent:
+            while sum(slab.nbytes for slab in self._recent.values()) + size > CACHE_BYTES:
+                del self._recent[next(iter(self._recent))]
+            self._recent[key] = axes.arranged(array[box])
+        return self._recent[key][within]
+
+
+def _images(node: Any) -> Iterator[tuple[list[str], list[str]]]:
+    """Each image's levels and the names of its axes. Plates nest them; labels are no images."""
+    if isinstance(node, zarr.Array):
+        names = getattr(node.metadata, "dimension_names", None)
+        yield [""], [str(name).lower() for name in names or node.attrs.get("_ARRAY_DIMENSIONS", [])]
+        return
+    attributes = node.attrs.get("ome", node.attrs)
+    if "multiscales" not in attributes:
+        for name, group in sorted(node.groups()):
+            yield from () if name == "labels" else _images(group)
+    else:
+        scales = attributes["multiscales"][0]
+        levels = [str(Path(node.path, dataset["path"])) for dataset in scales["datasets"]]
+        if any(Path(level).is_absolute() or ".." in Path(level).parts for level in levels):
+            raise ValueError("a level lies outside the store")
+        names = [_axis_name(axis) for axis in scales.get("axes", "tczyx")]
+        yield levels, names
+
+
+def _axis_name(axis: str | dict[str, str]) -> str:
+    if isinstance(axis, str):
+        return axis
+    return "c" if axis.get("type") == "channel" else axis["name"].lower()
+
+
+def _axes(shape: tuple[int, ...], names: list[str]) -> Axes:
+    if len(names) != len(shape) or not {"y", "x"} <= set(names):
+        return Axes.guess(shape)
+    rows, columns = names.index("y"), names.index("x")
+    interleaved = len(shape) - 1 > max(rows, columns) and shape[-1] in (3, 4)
+    return Axes(shape, rows, columns, len(shape) - 1 if interleaved else None)
+
+
+def _store(image: Image) -> Store:
+    return image.native or Store(None, [Pyramid([""], stacked_axes(image))])
+
+
+def _new_levels(image: Image, pyramid: Pyramid) -> range:
+    return range(len(pyramid.levels) if image.pages[0].denoised else 1)
+
+
+def _boxes(pyramid: Pyramid, level: int, path: Path, samples: int) -> list[Box]:
+    """A level in blocks of whole shards or chunks, one group of pages after another."""
+    axes, array = pyramid.axes, zarr.open_array(path / pyramid.levels[level], mode="r")
+    if level:
+        samples //= math.ceil(
+            zarr.open_array(path / pyramid.levels[level - 1], mode="r").size / array.size
+        )
+    block = list(array.shards or array.chunks)
+    if axes.samples is not None:
+        block[axes.samples] = array.shape[axes.samples]
+    depth = math.prod(block) // (block[axes.rows] * block[axes.columns])
+    samples *= min(depth, DEEP_BLOCK_FACTOR) if level == 0 else 1
+    tall = max(1, math.isqrt(samples // depth) // block[axes.rows]) * block[axes.rows]
+    wide = samples // (depth * min(tall, array.shape[axes.rows]))
+    block[axes.rows] = tall
+    block[axes.columns] *= max(1, wide // block[axes.columns])
+    found = boxes(array.shape, block)
+    return sorted(found, key=lambda box: [box[axis].start for axis in axes.stack_axes])
