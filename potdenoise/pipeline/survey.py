@@ -8,9 +8,8 @@ from potdenoise.arrays import Array
 from potdenoise.noise.estimation import estimate_from_patches
 from potdenoise.noise.model import NoiseModel
 from potdenoise.noise.sampling import sample_regions
+from potdenoise.noise.values import robust_range, spread_pixels
 from potdenoise.pipeline.picture import Picture
-
-RANGE_SAMPLES = 8192
 
 
 @dataclass(frozen=True)
@@ -22,18 +21,15 @@ class Survey:
 
 def survey(picture: Picture, sigma: float | None = None) -> Survey:
     patches = sample_patches(picture)
-    if patches.shape[-1] == 3 and _is_neutral(patches):
+    pixels = spread_pixels(patches)
+    # A few pixels are enough to rule out grey, which spares most pictures the full check.
+    if patches.shape[-1] == 3 and _is_neutral(pixels) and _is_neutral(patches):
         patches = patches[..., :1]
-    step = float(picture.pixels.dtype.kind != "f")
-    noise = estimate_from_patches(patches, step, sigma)
-    pixels = patches.reshape(-1, patches.shape[-1])
-    # An odd interval cannot lock onto one column of the patches.
-    brightness = pixels[:: len(pixels) // RANGE_SAMPLES | 1].mean(axis=1)
-    brightness = np.sort(brightness[np.isfinite(brightness)])
-    if brightness.size == 0:
+    noise = estimate_from_patches(patches, sigma)
+    if pixels.size == 0:
         return Survey(noise, 0.0, 0.0)
-    low, centre, high = brightness[(np.array([0.005, 0.5, 0.995]) * brightness.size).astype(int)]
-    return Survey(noise, float(centre), float(high - low))
+    low, centre, high = robust_range(np.sort(pixels.mean(axis=1)))
+    return Survey(noise, centre, high - low)
 
 
 def sample_patches(picture: Picture) -> Array:
@@ -46,5 +42,5 @@ def sample_patches(picture: Picture) -> Array:
     return patches
 
 
-def _is_neutral(patches: Array) -> bool:
-    return not any((np.abs(patches[..., 0] - patches[..., other]) > 0).any() for other in (1, 2))
+def _is_neutral(pixels: Array) -> bool:
+    return not any((np.abs(pixels[..., 0] - pixels[..., other]) > 0).any() for other in (1, 2))

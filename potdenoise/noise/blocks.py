@@ -1,0 +1,48 @@
+"""Cutting samples of an image into the blocks that its noise is read from."""
+
+import numpy as np
+
+from potdenoise.arrays import Array
+from potdenoise.noise.values import Values
+
+BLOCK_SIDE = 16
+# In robust ranges from the centre. Values further out are hot pixels or mark missing data.
+FARTHEST = 100.0
+# A block is used if no more than this share of it is hidden.
+MOST_HIDDEN = 0.25
+
+
+def scaled(pixels: Array | float, values: Values) -> Array:
+    """Float32, in robust ranges from the centre, which is the same for any scale and offset."""
+    with np.errstate(over="ignore"):
+        shifted = np.subtract(pixels, values.centre)
+        shifted /= values.span
+        return np.asarray(shifted, np.float32)
+
+
+def cut_blocks(patches: Array, values: Values) -> Array:
+    """Scaled (channels, blocks, 16, 16), from `patches` (count, height, width, channels)."""
+    count, height, width, channels = patches.shape
+    down, across = height // BLOCK_SIDE, width // BLOCK_SIDE
+    pixels = scaled(patches[:, : down * BLOCK_SIDE, : across * BLOCK_SIDE], values)
+    grid = pixels.reshape(count, down, BLOCK_SIDE, across, BLOCK_SIDE, channels)
+    blocks = np.ascontiguousarray(grid.transpose(5, 0, 1, 3, 2, 4))
+    blocks = blocks.reshape(channels, -1, BLOCK_SIDE, BLOCK_SIDE)
+    visible = (np.abs(blocks) <= FARTHEST).all(axis=0)
+    return blocks if visible.all() else _mended(blocks, visible)
+
+
+def _mended(blocks: Array, visible: Array) -> Array:
+    """The blocks with few hidden pixels, each replaced by a visible one two places away.
+
+    A copy has the noise's full strength, which a mean of neighbours would not.
+    """
+    usable = visible.mean(axis=(1, 2)) >= 1 - MOST_HIDDEN
+    blocks, visible = blocks[:, usable], visible[usable]
+    block, row, column = np.nonzero(~visible)
+    for down, across in ((2, 2), (0, 2), (2, 0), (3, 3), (1, 3), (3, 1)):
+        source = block, row ^ down, column ^ across
+        found = visible[source]
+        blocks[:, block, row, column] = blocks[:, *source]
+        block, row, column = block[~found], row[~found], column[~found]
+    return np.delete(blocks, block, axis=1)

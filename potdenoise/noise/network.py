@@ -1,0 +1,129 @@
+"""A small network that weighs an image's blocks and says what noise they hold.
+
+Each round gives every block weights, pools the blocks over the image and by brightness, and tells
+each block what the pools found. It is a robust mean whose notion of an outlier is learned.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from potdenoise.arrays import Array
+from potdenoise.noise.evidence import ENERGIES, KNOT_QUANTILES, interpolation_weights
+from potdenoise.noise.model import SPECTRUM_SIDE
+
+ARCHIVE_KIND = "noise estimator"
+ROUNDS = 2
+POOLS = 3
+BLOCK_WIDTH, KNOT_WIDTH, IMAGE_WIDTH = 48, 16, 96
+RADII = (0, 0.05, 0.1, 0.16, 0.24, 0.33, 0.44, 0.7)  # cycles a pixel
+DIRECTED_RADII = (0.05, 0.25, 0.5)
+SPECTRUM_TERMS = len(RADII) + 2 * len(DIRECTED_RADII)
+
+
+class Kind(IntEnum):
+    NONE = 0
+    WHITE = 1  # one deviation for all frequencies, channels and brightnesses, before any clipping
+    ADDED = 2  # any other noise that is there at black too, where clipping cuts it off
+    SENSOR = 3  # counted photons, or a camera's processed output
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Powers are logarithms, relative to `Evidence.unit` squared, and assume that there is noise."""
+
+    kind: Any  # (images, kinds) logits
+    white: Any  # (images,) the variance before clipping, if the noise is white
+    spectrum: Any  # (images, 3, terms) weights on `spectrum_basis`
+    curve: Any  # (images, knots)
+
+
+def judge(
+    weights: Mapping[str, Any], blocks: Any, membership: Any, summary: Any, library: Any = np
+) -> Verdict:
+    """For the fields of `Evidence` with an axis of images in front. `library`: NumPy or PyTorch."""
+
+    def layer(name: str, *inputs: Any) -> Any:
+        joined = inputs[0] if len(inputs) == 1 else library.concatenate(inputs, -1)
+        return joined @ weights[name][1:] + weights[name][0]
+
+    def rectified(values: Any) -> Any:
+        return values.clip(min=0) if library is np else values.relu()
+
+    image = rectified(layer("summary", summary))
+    hidden = rectified(layer("block", blocks) + layer("prior", image)[:, None])
+    images, energies = len(blocks), blocks[..., :ENERGIES]
+    for turn in range(ROUNDS):
+        hidden = hidden + rectified(layer(f"refine{turn}", hidden))
+        trust = library.exp(8 * library.tanh(layer(f"trust{turn}", hidden) / 8))
+        shares = library.concatenate([trust[..., 1:], membership * trust[..., :1]], -1)
+        # A knot with no trusted block of its own leans on all the others.
+        shares = (shares + 1e-3 * trust[..., :1]).swapaxes(1, 2)
+        mass = shares.sum(-1)[..., None]
+        pooled = library.concatenate([shares @ energies, shares @ hidden], -1) / mass
+        whole, by_knot = pooled[:, :POOLS], pooled[:, POOLS:]
+        support = library.log(mass[:, POOLS:] / mass[:, POOLS:].sum(1)[:, None]) / 2 + 1
+        knots = rectified(layer(f"knot{turn}", by_knot, support))
+        found = layer(f"gather{turn}", image, whole.reshape(images, -1), knots.reshape(images, -1))
+        image = image + layer(f"conclude{turn}", rectified(found))
+        if turn < ROUNDS - 1:
+            told = layer(f"tell{turn}", image)[:, None] + membership @ layer(
+                f"local{turn}", by_knot
+            )
+            hidden = rectified(layer(f"listen{turn}", hidden) + told)
+
+    # Straight paths from the pooled energies keep the result as precise as a mean of them.
+    answer = layer("answer", image, whole[..., :ENERGIES].reshape(images, -1))
+    kinds, terms = len(Kind), 3 * SPECTRUM_TERMS
+    inner = layer("level", by_knot, knots)[..., 0]
+    curve = library.concatenate([inner[:, :1], inner, inner[:, -1:]], -1)
+    return Verdict(
+        answer[:, :kinds],
+        answer[:, kinds],
+        answer[:, kinds + 1 : kinds + 1 + terms].reshape(images, 3, -1),
+        curve + answer[:, kinds + 1 + terms :],
+    )
+
+
+def layer_sizes(block_features: int, summary_features: int) -> dict[str, tuple[int, int]]:
+    """Each layer's inputs and outputs. Its weights have one more row, the first, for the bias."""
+    pooled, knots = ENERGIES + BLOCK_WIDTH, len(KNOT_QUANTILES)
+    sizes = {
+        "summary": (summary_features, IMAGE_WIDTH),
+        "block": (block_features, BLOCK_WIDTH),
+        "prior": (IMAGE_WIDTH, BLOCK_WIDTH),
+        "answer": (IMAGE_WIDTH + POOLS * ENERGIES, len(Kind) + 1 + 3 * SPECTRUM_TERMS + knots + 2),
+        "level": (pooled + KNOT_WIDTH, 1),
+    }
+    for turn in range(ROUNDS):
+        sizes[f"refine{turn}"] = BLOCK_WIDTH, BLOCK_WIDTH
+        sizes[f"trust{turn}"] = BLOCK_WIDTH, 1 + POOLS
+        sizes[f"knot{turn}"] = pooled + 1, KNOT_WIDTH
+        sizes[f"gather{turn}"] = IMAGE_WIDTH + POOLS * pooled + knots * KNOT_WIDTH, IMAGE_WIDTH
+        sizes[f"conclude{turn}"] = IMAGE_WIDTH, IMAGE_WIDTH
+        if turn < ROUNDS - 1:
+            sizes[f"tell{turn}"] = IMAGE_WIDTH, BLOCK_WIDTH
+            sizes[f"local{turn}"] = pooled, BLOCK_WIDTH
+            sizes[f"listen{turn}"] = BLOCK_WIDTH, BLOCK_WIDTH
+    return sizes
+
+
+@cache
+def spectrum_basis() -> Array:
+    """(terms, 32 * 32) shapes of log power: rings, and rings that favour an axis or the diagonals."""
+    radius, angle = polar_frequencies()
+    rings, directed = (
+        interpolation_weights(radius, np.array(radii)).T for radii in (RADII, DIRECTED_RADII)
+    )
+    directed = directed * (radius > 0)
+    return np.vstack([rings, directed * np.cos(2 * angle) / 2, directed * np.cos(4 * angle) / 4])
+
+
+def polar_frequencies() -> tuple[Array, Array]:
+    """The radius and the angle from the horizontal, 0 to pi / 2, of a flattened spectrum."""
+    down, across = np.abs(np.meshgrid(*[np.fft.fftfreq(SPECTRUM_SIDE)] * 2, indexing="ij"))
+    return np.hypot(down, across).ravel(), np.arctan2(down, across).ravel()

@@ -1,0 +1,60 @@
+"""What an image's values show without regard to where they lie: range, step and clipping."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from potdenoise.arrays import Array
+
+VALUE_SAMPLES = 8192
+# An extreme is a black or white point if it holds this many of the samples, and more than the
+# value next to it.
+SMALLEST_PILE = 5
+
+
+@dataclass(frozen=True)
+class Values:
+    centre: float
+    span: float  # a robust range, which leaves out the piles; 0 only if all values are equal
+    step: float  # the smallest difference between two values
+    black: float | None  # where values pile up at the bottom, if they do
+    white: float | None
+
+
+def read_values(patches: Array) -> Values:
+    """From float64 `patches` (..., channels), NaN where pixels are hidden."""
+    values = np.sort(spread_pixels(patches), axis=None)
+    gaps = np.diff(values)
+    changes = np.flatnonzero(gaps)
+    if changes.size == 0:
+        return Values(float(values[0]) if values.size else 0.0, 0.0, 0.0, None, None)
+    counts = np.diff(changes, prepend=-1, append=len(values) - 1)
+    piles = [
+        int(end) if end >= SMALLEST_PILE and end > beside else 0
+        for end, beside in (counts[:2], counts[:-3:-1])
+    ]
+    inner = values[piles[0] : len(values) - piles[1]]
+    low, centre, high = robust_range(inner if inner.size else values)
+    return Values(
+        centre,
+        high - low or float(values[-1] - values[0]),
+        float(gaps[changes].min()),
+        float(values[0]) if piles[0] else None,
+        float(values[-1]) if piles[1] else None,
+    )
+
+
+def spread_pixels(patches: Array) -> Array:
+    """(some thousands, channels) visible pixels from all over `patches`."""
+    pixels = patches.reshape(-1, patches.shape[-1])
+    if len(pixels) > VALUE_SAMPLES:
+        # Steps of the golden ratio cannot lock onto a column or a pattern.
+        places = np.arange(VALUE_SAMPLES) * (np.sqrt(5) - 1) / 2 % 1
+        pixels = pixels[(places * len(pixels)).astype(np.intp)]
+    return pixels[~np.isnan(pixels[:, 0])]
+
+
+def robust_range(ordered: Array) -> tuple[float, float, float]:
+    """The low end, the median and the high end of sorted values."""
+    low, centre, high = ordered[(np.array([0.005, 0.5, 0.995]) * len(ordered)).astype(int)].tolist()
+    return low, centre, high
