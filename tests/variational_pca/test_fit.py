@@ -17,9 +17,13 @@ def example(seed, rows=1000):
 
 def test_the_example_gives_three_components_and_its_bias_and_precisions():
     fits = [bayesian_pca(example(seed)[0], 6, seed=seed) for seed in range(100)]
-    assert sum(fit.n_components == 3 for fit in fits) >= 98
-    assert max(np.abs(fit.bias - BIAS).max() for fit in fits) < 0.1
-    assert np.mean([np.abs(fit.noise_precision / PRECISION - 1) for fit in fits]) < 0.1
+    right = sum(fit.n_components == 3 for fit in fits)
+    bias = max(np.abs(fit.bias - BIAS).max() for fit in fits)
+    precisions = np.mean([np.abs(fit.noise_precision / PRECISION - 1) for fit in fits])
+    print(f"3 components in {right}, bias within {bias:.3f}, precisions within {precisions:.1%}")
+    assert right >= 98
+    assert bias < 0.1
+    assert precisions < 0.1
     assert all(fit.converged for fit in fits)
 
 
