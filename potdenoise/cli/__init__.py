@@ -1,5 +1,7 @@
 """The command line. Commands import the engine when they run, so that `--help` is quick."""
 
+import gc
+
 import typer
 
 from potdenoise.cli import denoise, evaluate, inspect, train
@@ -18,4 +20,10 @@ app.command("inspect")(inspect.command)
 
 
 def main() -> None:
-    app(prog_name="potdenoise")
+    # Importing Numba makes many objects and little garbage. Searching them again and again, and
+    # once more on the way out, takes longer than denoising a small image.
+    gc.set_threshold(50_000)
+    try:
+        app(prog_name="potdenoise")
+    finally:
+        gc.freeze()
