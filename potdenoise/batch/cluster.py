@@ -5,7 +5,7 @@ another worker when one dies.
 """
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -35,7 +35,7 @@ def run_on_cluster(
     settings: Settings,
     threads: int | None,
     progress: Callable[[Task, float], None],
-) -> Iterator[Outcome]:
+) -> Generator[Outcome, None, None]:
     """Outcomes in the order of the tasks. `threads` is for each job, and 1 by default."""
     threads = threads or 1
     if settings.model not in NAMES:

@@ -2,7 +2,7 @@
 overlap the filtering: small ones on a thread each, large ones on all the threads, two at a time."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -20,7 +20,7 @@ def run_locally(
     model: object,
     threads: int | None,
     progress: Callable[[Task, float], None],
-) -> Iterator[Outcome]:
+) -> Generator[Outcome, None, None]:
     """Outcomes in the order of the tasks. Closing this stops the work at the next tile."""
     threads = threads or available_cores()
     fewest = threads // max(1, sum(not task.skip for task in tasks))

@@ -15,7 +15,7 @@ from potdenoise.pipeline.job import Job
 from potdenoise.pipeline.picture import Picture
 from potdenoise.pipeline.survey import survey
 from potdenoise.pipeline.tiles import relative
-from potdenoise.pipeline.windows import Window, corners, placed, select
+from potdenoise.pipeline.windows import Window, corners, placed
 
 
 @dataclass
@@ -44,6 +44,8 @@ class Denoiser:
             after = by_rows(partial(_premultiplied, page), stored, before, after)
         if page.maximum:
             np.minimum(after, np.maximum(stored, page.maximum), out=after)
+        if page.nodata is not None:
+            np.copyto(after, stored, where=after == page.nodata)  # or data would turn into a hole
         if self.settings.keep_sample and self.findings.sample is None:
             self.findings.sample = viewable(stored, page)[0], viewable(after, page)[0]
         return after
@@ -83,9 +85,20 @@ def straight(stored: Array, page: Page) -> Array:
     return straighten(stored, page) if page.premultiplied else stored
 
 
+def visible(pixels: Array, page: Page, layer: slice) -> Array:
+    """Zero where a layer is transparent or has no data."""
+    shown = True if page.alpha is None else pixels[..., page.alpha] != 0
+    return shown & (True if page.nodata is None else (pixels[..., layer] != page.nodata).any(-1))
+
+
 def _picture(pixels: Sliceable, page: Page, layer: slice) -> Picture:
+    height, width, _ = page.shape
+    shape = (height, width, layer.stop - layer.start)
+    colours = Window(shape, page.dtype, lambda region: pixels[region][..., layer])
+    if page.alpha is None and page.nodata is None:
+        return Picture(colours)
     return Picture(
-        select(pixels, layer), None if page.alpha is None else select(pixels, page.alpha)
+        colours, Window(shape[:2], np.dtype(bool), lambda at: visible(pixels[at], page, layer))
     )
 
 

@@ -135,7 +135,7 @@ def _sources(
         for entry in entries(path, recursive):
             if inside and results in (path.resolve() / entry.relative_to(path)).parents:
                 continue
-            if is_image(entry):
+            if is_image(entry) or entry.is_dir():
                 found.setdefault(entry, entry.relative_to(path))
             elif entry.suffix.lower() in UNREADABLE_SUFFIXES:
                 plan.unreadable.append(entry)

@@ -84,6 +84,8 @@ def output_file(output: Path) -> Iterator[Path]:
     output.parent.mkdir(parents=True, exist_ok=True)
     with replacing(output) as temporary:
         try:
+            temporary.touch()  # a folder that cannot be written fails before the work
+            temporary.unlink()
             yield temporary
         except OSError as error:
             if error.strerror and (error.filename is None or temporary.name in str(error)):

@@ -1,5 +1,6 @@
 """How an array of any number of axes divides into pages."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from potdenoise.arrays import Array, Region
-from potdenoise.files.image import Colour, Image, Page, Refusal
+from potdenoise.files.image import Colour, Image, Page, Refusal, check_count
 from potdenoise.pipeline.windows import Window
 
 Box = tuple[slice, ...]  # a start and a stop on every axis
@@ -77,8 +78,7 @@ class Axes:
             pixels = Window(shape, native, lambda at: read(index, at).astype(native, copy=False))
             return Page(shape, native, lambda: pixels, **fields)
 
-        if 0 in self.stack:
-            raise Refusal("the image has no pixels.")
+        check_count(math.prod(self.stack))
         return [page(index) for index in np.ndindex(self.stack)]
 
 

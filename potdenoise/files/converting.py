@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from potdenoise.files.formats import FORMATS, Format
-from potdenoise.files.image import COLOUR_SAMPLES, Image, Page, Refusal
+from potdenoise.files.image import COLOUR_SAMPLES, LARGEST_PAGE, Image, Page, Refusal
 from potdenoise.files.samples import straightened
 
 METADATA_NAMES = {
@@ -65,6 +65,8 @@ def _page_obstacle(page: Page, format: Format) -> str | None:
         return "alpha does"
     if format.bilevel_only and page.maximum != 1:
         return "shades of grey do"
+    if page.area > LARGEST_PAGE and not format.streams:
+        return f"{page.area / 1e9:.1f} gigapixels do"
     if max(page.shape[:2]) > format.longest_side:
         return f"a side of {max(page.shape[:2])} pixels does"
     return None

@@ -34,4 +34,5 @@ def entries(folder: Path, recursive: bool) -> Iterator[Path]:
         if not is_folder(entry):
             yield entry
         elif recursive and not entry.is_symlink():
-            yield from entries(entry, recursive)
+            # A folder that cannot be listed stands for its images, to be reported as a failure.
+            yield from entries(entry, recursive) if os.access(entry, os.R_OK | os.X_OK) else [entry]

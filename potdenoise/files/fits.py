@@ -1,5 +1,6 @@
 """FITS, through astropy. The output is a copy of the input in which only the pixels are updated."""
 
+import math
 import re
 import shutil
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import numpy as np
 
 from potdenoise.arrays import Array
 from potdenoise.extras import needs_extra
-from potdenoise.files.image import Image, Metadata, Page, Refusal, cut_short
+from potdenoise.files.image import Image, Metadata, Page, Refusal, check_count, cut_short
 from potdenoise.files.samples import rounded
 
 with needs_extra("fits", "FITS"):
@@ -121,6 +122,7 @@ def _is_picture(unit: Any, number: int) -> bool:
 
 def _pages(path: Path, number: int, unit: Any) -> list[Page]:
     scaling = Scaling.of(unit.header)
+    check_count(math.prod(unit.shape[:-2]))
 
     def decode(index: tuple[int, ...]) -> Array:
         with _open(path) as units:
@@ -128,6 +130,6 @@ def _pages(path: Path, number: int, unit: Any) -> list[Page]:
         return scaling.physical(plane)[..., None]
 
     return [
-        Page((*unit.shape[-2:], 1), scaling.dtype, partial(decode, index))
+        Page((unit.shape[-2], unit.shape[-1], 1), scaling.dtype, partial(decode, index))
         for index in np.ndindex(unit.shape[:-2])
     ]

@@ -1,5 +1,6 @@
 """The formats: how each is recognised, and what it can hold."""
 
+import os
 import re
 from dataclasses import dataclass
 from importlib import import_module
@@ -29,6 +30,7 @@ class Format:
     bands: bool = False  # samples beyond those of the colour and alpha
     stacks: bool = False
     mixed_pages: bool = False
+    streams: bool = False  # writes a page without holding it whole
     bilevel_only: bool = False
     longest_side: int = 2**31 - 1
     metadata: tuple[str, ...] = ()
@@ -45,7 +47,7 @@ _ARRAY: dict[str, Any] = {
     "bands": True,
     "stacks": True,
 }
-ZARR = Format("Zarr", "zarrs", (".zarr",), None, **_ARRAY)
+ZARR = Format("Zarr", "zarrs", (".zarr",), None, streams=True, **_ARRAY)
 
 # fmt: off
 FORMATS = (
@@ -53,7 +55,7 @@ FORMATS = (
            longest_side=10**6, metadata=METADATA),
     Format("TIFF", "tiff", (".tif", ".tiff", ".btf", ".tf8"), rb"II[*+]\0|MM\0[*+]",
            colours=(*PLAIN, "CMYK", "Lab", "other"), alpha=True, bands=True, stacks=True,
-           mixed_pages=True, metadata=METADATA),
+           mixed_pages=True, streams=True, metadata=METADATA),
     Format("JPEG", "jpeg", (".jpg", ".jpeg", ".jpe", ".jfif"), rb"\xff\xd8\xff", BYTES,
            (*PLAIN, "CMYK"), longest_side=65500, metadata=METADATA),
     Format("WebP", "webp", (".webp",), rb"RIFF....WEBP", BYTES, alpha=True, longest_side=16383,
@@ -89,7 +91,7 @@ CAMERA_RAW = "camera raw is not supported. Develop it to a 16-bit TIFF first."
 
 
 def is_zarr(path: Path) -> bool:
-    return any((path / mark).is_file() for mark in ZARR_MARKS)
+    return any(os.path.isfile(path / mark) for mark in ZARR_MARKS)  # noqa: PTH113 (never raises)
 
 
 def recognise(path: Path) -> Format:

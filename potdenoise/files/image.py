@@ -13,6 +13,7 @@ from potdenoise.pipeline.windows import Window, whole
 LARGEST_PAGE = 2 * 10**9  # pixels, where a page is decoded whole
 LARGEST_PAGE_BYTES = 32 * 10**9
 LARGEST_STREAMED_PAGE = 10**12  # pixels, in tiles or chunks
+MOST_PAGES = 10**6
 
 # "other" is samples whose meaning the file does not give, or that no other format holds.
 Colour = Literal["grey", "RGB", "CMYK", "Lab", "other"]
@@ -35,6 +36,7 @@ class Page:
     alpha: int | None = None  # which sample
     premultiplied: bool = False
     maximum: int | None = None  # where the file's range is shorter than the type's
+    nodata: float | None = None  # the value that marks pixels without a measurement
     streamed: bool = False
     preview: bool = False  # a thumbnail or a pyramid's lower level
     denoised: bool = False
@@ -81,13 +83,13 @@ class Page:
 
     def mapped(self, change: Callable[[Array], Array], **fields: Any) -> "Page":
         """This page with `change` applied to its pixels as they are read."""
+        page = replace(self, **fields)
 
         def open_changed() -> Window:
             pixels = self.open()
             return Window(page.shape, page.dtype, lambda region: change(pixels[region]))
 
-        page = replace(self, open=open_changed, **fields)
-        return page
+        return replace(page, open=open_changed)
 
 
 @dataclass(frozen=True)
@@ -133,6 +135,11 @@ def check_size(shape: tuple[int, ...], dtype: np.dtype, streamed: bool = False) 
             f"{LARGEST_PAGE // 10**9} gigapixels or {LARGEST_PAGE_BYTES // 10**9} GB a page. "
             f"Tiled TIFF and Zarr may have {LARGEST_STREAMED_PAGE // 10**9} gigapixels."
         )
+
+
+def check_count(pages: int) -> None:
+    if not 0 < pages <= MOST_PAGES:
+        raise Refusal(f"its header claims {pages} pages. The limit is from 1 to {MOST_PAGES}.")
 
 
 def cut_short() -> Refusal:

@@ -18,7 +18,7 @@ DEFAULT_QUALITY = 95
 APP0, APP1, APP2, APP13, APP14, COMMENT = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xFE
 END = 0xD9
 FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-LOSSLESS_FRAME, FIRST_ARITHMETIC_FRAME = 0xC3, 0xC9
+BASELINE_FRAME, LOSSLESS_FRAME, FIRST_ARITHMETIC_FRAME = 0xC0, 0xC3, 0xC9
 MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")
 JFIF, EXIF, ICC = b"JFIF\0", b"Exif\0\0", b"ICC_PROFILE\0"
 XMP = b"http://ns.adobe.com/xap/1.0/\0"
@@ -26,6 +26,8 @@ LONGEST_SEGMENT = 65533
 COLOURS: dict[int, Colour] = {1: "grey", 3: "RGB", 4: "CMYK"}
 # Huffman coding spends at least a bit on every block of 8 x 8.
 MOST_PIXELS_PER_BYTE = 512
+# What libjpeg paints, without an error, where the data has run out.
+MISSING_GREY = (127, 128)
 
 Segment = tuple[int, bytes]
 
@@ -42,28 +44,29 @@ def read(path: Path) -> Image:
     found = list(_segments(data))
     frame, header = next((marker, body) for marker, body, _ in found if marker in FRAMES)
     bits, height, width, samples = struct.unpack_from(">BHHB", header)
+    shape, (last, _, end) = (height, width, samples), found[-1]
 
     def decode() -> Array:
-        if samples != 4:
-            return imagecodecs.jpeg8_decode(path.read_bytes()).reshape(page.shape)
+        inks = "CMYK" if samples == 4 else None
+        pixels = imagecodecs.jpeg8_decode(path.read_bytes(), outcolorspace=inks).reshape(shape)
+        # Some cameras leave out only the end marker.
+        if last != END and np.isin(pixels[-1, -1], MISSING_GREY).all():
+            raise cut_short()
         # Adobe stores inks inverted, and everyone else has followed.
-        inverted = imagecodecs.jpeg8_decode(path.read_bytes(), outcolorspace="CMYK")
-        return np.subtract(page.white, inverted, out=inverted)
+        return np.subtract(2**bits - 1, pixels, out=pixels) if inks else pixels
 
     dtype = np.dtype(np.uint8 if bits <= 8 else np.uint16)
     maximum = None if bits in (8, 16) else 2**bits - 1
-    page = Page((height, width, samples), dtype, decode, COLOURS[samples], maximum=maximum)
-    # libjpeg paints what is missing grey, without an error.
-    last, _, end = found[-1]
-    implausible = frame < FIRST_ARITHMETIC_FRAME and page.area > MOST_PIXELS_PER_BYTE * end
-    if last != END or implausible:
+    page = Page(shape, dtype, decode, COLOURS[samples], maximum=maximum)
+    implausible = frame < FIRST_ARITHMETIC_FRAME and page.area > MOST_PIXELS_PER_BYTE * len(data)
+    if implausible or (last != END and frame != BASELINE_FRAME):
         raise cut_short()
 
     segments = [(marker, body) for marker, body, _ in found if marker >= APP0]
     lost = []
     if _payloads(segments, APP2, b"MPF\0"):
         lost.append("the previews or gain map inside it (MPF)")
-    elif data[end:].strip(b"\0\xff \r\n"):
+    elif last == END and data[end:].strip(b"\0\xff \r\n"):
         lost.append("the data after the picture, such as a motion photo's video")
     kept = [
         (marker, body)
@@ -80,14 +83,15 @@ def write(image: Image, path: Path, quality: int | None) -> None:
     if coding is None:
         page, coding = widened(page), Coding(list(_metadata_segments(image)))
     pixels = np.ascontiguousarray(page.load())
-    options = {"colorspace": "CMYK", "outcolorspace": "CMYK"} if page.colour == "CMYK" else {}
+    inks = "CMYK" if page.colour == "CMYK" else None
     encoded = imagecodecs.jpeg8_encode(
-        page.white - pixels if page.colour == "CMYK" else pixels,
+        page.white - pixels if inks else pixels,
         level=quality or DEFAULT_QUALITY,
         subsampling="444",
         bitspersample=coding.bits,
         lossless=coding.lossless,
-        **options,
+        colorspace=inks,
+        outcolorspace=inks,
     )
     # The encoder's JFIF segment would hide the resolution that the metadata gives.
     marker, _, after = next(_segments(encoded))

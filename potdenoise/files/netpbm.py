@@ -45,8 +45,8 @@ def _pictures(path: Path) -> Iterator[tuple[Page, Header]]:
     size, start = path.stat().st_size, 0
     with path.open("rb") as file:
         while re.match(rb"P[1-7fF]\s", head := file.read(LONGEST_HEADER)):
-            # netpbmfile takes a carriage return for the end of a header saved on Windows.
             found = NetpbmFile(io.BytesIO(head))
+            # netpbmfile ends a header saved on Windows at the carriage return.
             if found.header.endswith("\r") and "\r\n" in found.header:
                 found.dataoffset += head[found.dataoffset :].startswith(b"\n")
             page, end = _picture(path, found, start)
@@ -96,7 +96,7 @@ def _new_header(image: Image) -> Header:
         "PPM": "P5" if grey else "P6",
         "PAM": "P7",
         "PFM": "Pf" if grey else "PF",
-    }[image.converted_to]
+    }[str(image.converted_to)]
     tuple_type = TUPLE_TYPES[page.colour] + ("" if page.alpha is None else "_ALPHA")
     return Header(magic, b"" if page.dtype.kind == "f" else comments, tuple_type)
 

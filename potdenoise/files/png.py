@@ -61,6 +61,8 @@ def read(path: Path) -> Image:
     elif keyed:
         stale.add(b"sBIT")
     start = kinds.index(b"IDAT")
+    before: list[Chunk]
+    after: list[Chunk]
     before, after = (
         [
             (kind, bytes(body))

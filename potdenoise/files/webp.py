@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ def read(path: Path) -> Image:
         others=("the animation's timing",) if frames else (),
     )
     return Image(
-        [Page.plain(shape, np.uint8, lambda at=at: decode(at)) for at in range(picture.n_frames)],
+        [Page.plain(shape, np.uint8, partial(decode, at)) for at in range(picture.n_frames)],
         animation,
         lambda: metadata,
         lossy=any(kind == b"VP8 " for kind, _ in chunks),

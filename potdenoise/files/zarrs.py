@@ -26,7 +26,7 @@ CACHE_BYTES = 2**29
 # Chunks that span many pages get larger blocks, or those would be mostly margins.
 DEEP_BLOCK_FACTOR = 4
 NEW_CHUNK = 1024
-MOST_PAGES = 10**7
+CHANNEL_NAMES = {"c", "channel", "channels", "band", "bands", "wavelength"}
 
 
 @dataclass(frozen=True)
@@ -57,11 +57,7 @@ def read(path: Path) -> Image:
     pyramids, pages, slabs = [], [], _Slabs()
     for levels, names in _images(root):
         array = zarr.open_array(path / levels[0], mode="r")
-        axes = _axes(array.shape, names)
-        if math.prod(axes.stack) > MOST_PAGES:
-            raise Refusal(
-                f"it claims {math.prod(axes.stack)} pages, past the limit of {MOST_PAGES}."
-            )
+        axes = _axes(array, names)
         pyramids.append(Pyramid(levels, axes))
         pages += axes.pages(array.dtype, partial(slabs.read, array, axes), streamed=True)
     if not pyramids:
@@ -187,8 +183,9 @@ class _Slabs:
 def _images(node: Any) -> Iterator[tuple[list[str], list[str]]]:
     """Each image's levels and the names of its axes. Plates nest them; labels are no images."""
     if isinstance(node, zarr.Array):
+        attributes: Any = node.attrs  # where xarray names the axes in Zarr 2
         names = getattr(node.metadata, "dimension_names", None)
-        yield [""], [str(name).lower() for name in names or node.attrs.get("_ARRAY_DIMENSIONS", [])]
+        yield [""], [_axis_name(name) for name in names or attributes.get("_ARRAY_DIMENSIONS", [])]
         return
     attributes = node.attrs.get("ome", node.attrs)
     if "multiscales" not in attributes:
@@ -203,18 +200,21 @@ def _images(node: Any) -> Iterator[tuple[list[str], list[str]]]:
         yield levels, names
 
 
-def _axis_name(axis: str | dict[str, str]) -> str:
-    if isinstance(axis, str):
-        return axis
-    return "c" if axis.get("type") == "channel" else axis["name"].lower()
+def _axis_name(axis: str | dict[str, str] | None) -> str:
+    name, kind = (axis["name"], axis.get("type")) if isinstance(axis, dict) else (str(axis), None)
+    return "c" if {name.lower(), kind} & CHANNEL_NAMES else name.lower()
 
 
-def _axes(shape: tuple[int, ...], names: list[str]) -> Axes:
+def _axes(array: Any, names: list[str]) -> Axes:
+    shape = array.shape
     if len(names) != len(shape) or not {"y", "x"} <= set(names):
         return Axes.guess(shape)
     rows, columns = names.index("y"), names.index("x")
-    interleaved = len(shape) - 1 > max(rows, columns) and shape[-1] in (3, 4)
-    return Axes(shape, rows, columns, len(shape) - 1 if interleaved else None)
+    if len(shape) - 1 > max(rows, columns) and shape[-1] in (3, 4):
+        return Axes(shape, rows, columns, len(shape) - 1)
+    # OME-Zarr has no RGB of its own: a slide's colours are three channels of 8 bits.
+    colour = "c" in names and shape[names.index("c")] == 3 and array.dtype == np.uint8
+    return Axes(shape, rows, columns, names.index("c") if colour else None)
 
 
 def _store(image: Image) -> Store:

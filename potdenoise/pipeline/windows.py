@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from potdenoise.arrays import Array, Region, Sliceable
+from potdenoise.arrays import Array, Region
 from potdenoise.pipeline.tiles import relative
 
 
@@ -38,12 +38,4 @@ def placed(block: Array, region: Region, shape: tuple[int, ...]) -> Window:
     """A picture of `shape` of which only `block`, at `region`, is at hand."""
     return Window(
         (*shape[:2], *block.shape[2:]), block.dtype, lambda part: block[relative(part, region)]
-    )
-
-
-def select(pixels: Sliceable, samples: int | slice) -> Window:
-    """What `pixels[..., samples]` would be."""
-    depth = np.empty(pixels.shape[2])[samples].shape
-    return Window(
-        (*pixels.shape[:2], *depth), pixels.dtype, lambda region: pixels[region][..., samples]
     )

@@ -177,6 +177,14 @@ def test_jpeg_is_written_at_95_without_subsampling_unless_told(denoise_files, ph
             assert (ours.quantization, ours.layer) == (like.quantization, like.layer)
 
 
+def test_a_jpeg_may_lack_its_end_marker_but_no_pixels(denoise_files, photo):
+    Image.fromarray(photo).save("whole.jpg")
+    Path("open.jpg").write_bytes(Path("whole.jpg").read_bytes()[:-2])
+    Path("short.jpg").write_bytes(Path("whole.jpg").read_bytes()[:-300])
+    assert "short.jpg: the file is cut short" in denoise_files(".", "-o", "out", status=1).stderr
+    assert Path("out/open.jpg").read_bytes() == Path("out/whole.jpg").read_bytes()
+
+
 def test_a_phone_jpeg_is_one_picture(denoise_files, photo):
     main = Image.fromarray(photo)
     main.save("in.jpg", "MPO", save_all=True, append_images=[main.resize((8, 8))])

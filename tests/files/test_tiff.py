@@ -92,6 +92,18 @@ def test_premultiplied_colours_are_denoised_straight(through, photo):
     assert np.allclose(result[..., :3] / alpha, expected(photo.astype(np.float32)), atol=0.05)
 
 
+def test_pixels_without_data_stay_and_do_not_spread(through, photo):
+    heights = photo[..., 0].astype(np.float32)
+    heights[10:20, 10:20] = np.nan
+    marked = through(np.nan_to_num(heights, nan=-9999), extratags=[(42113, "s", 0, "-9999")])
+    assert (marked == np.nan_to_num(expected(heights), nan=-9999)).all()
+
+
+def test_one_page_under_its_stacks_description_is_one_page(through, photo):
+    grey, description = photo[..., 0], "ImageJ=1.54\nimages=9\nslices=9\n"
+    assert (through(grey, description=description, metadata=None) == expected(grey)).all()
+
+
 def test_jpeg_inside_tiff_stays_jpeg(through, photo):
     result = through(photo, compression="jpeg", tile=(32, 32))
     assert np.abs(result - expected(tifffile.imread("in.tif")).astype(float)).mean() < 2

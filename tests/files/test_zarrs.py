@@ -49,6 +49,14 @@ def test_ome_zarr_keeps_scales_and_labels_and_rebuilds_its_levels(denoise_files,
     assert np.abs(result["s1"][0] - padded.reshape(2, 24, 2, 32, 2).mean((0, 2, 4))).max() <= 0.5
 
 
+def test_three_channels_of_8_bits_are_a_colour_picture(denoise_files, photo):
+    planes = np.moveaxis(photo, -1, 0)
+    zarr.create_array("in.zarr", data=planes, chunks=(1, 32, 32), dimension_names=["c", "y", "x"])
+    denoise_files("in.zarr", "-o", "out.zarr")
+    wanted = potdenoise.denoise(planes, model="wiener2", channel_axis=0)
+    assert (zarr.open_array("out.zarr")[:] == wanted).all()
+
+
 def test_only_a_store_is_replaced_and_never_the_input(denoise_files, tmp_path, photo):
     zarr.create_array("in.zarr", data=photo)
     zarr.create_array("out.zarr", data=np.ones((2, 2)))

@@ -24,6 +24,7 @@ COLOURS: dict[int, Colour] = {
     PHOTOMETRIC.CIELAB: "Lab",
     PHOTOMETRIC.ICCLAB: "Lab",
 }
+GDAL_NODATA = 42113
 ROUGHEST_LOOKUP_STEP = 2**16 // 8
 
 
@@ -60,6 +61,7 @@ def page_of(path: Path, directory: Any, shift: int = 0) -> Page:
         alpha,
         premultiplied,
         maximum=2**bits - 1 if short else None,
+        nodata=directory.nodata if GDAL_NODATA in directory.tags else None,
         streamed=directory.is_tiled,
     )
     return _in_full_colour(page, directory) if has_palette(directory) else flipped(page, directory)
@@ -171,5 +173,11 @@ def _in_full_colour(page: Page, directory: Any) -> Page:
     alpha = None if page.alpha is None else 3
     shape = (*page.shape[:2], 3 + bool(alpha))
     return page.mapped(
-        look_up, shape=shape, dtype=table.dtype, colour="RGB", alpha=alpha, maximum=None
+        look_up,
+        shape=shape,
+        dtype=table.dtype,
+        colour="RGB",
+        alpha=alpha,
+        maximum=None,
+        nodata=None,
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from tifffile import TiffFile
 
-from potdenoise.files.image import Image, Metadata, cut_short
+from potdenoise.files.image import Image, Metadata, check_count, cut_short
 from potdenoise.files.tiff import tags
 from potdenoise.files.tiff.pixels import JPEGS, is_raw, page_of
 
@@ -41,7 +41,7 @@ def read(path: Path) -> Image:
     with TiffFile(path, _multifile=False) as file:
         dialect = tags.Dialect(file.byteorder, file.is_bigtiff)
         directories = [page.aspage() for page in file.pages]
-        file.filehandle.seek(file.pages.next_page_offset)
+        file.filehandle.seek(file.pages.next_page_offset or 0)
         if not directories or any(file.filehandle.read(dialect.offset.size)):
             raise cut_short()
         source = Source(path, dialect, list(_planes(file, directories)))
@@ -59,8 +59,7 @@ def read(path: Path) -> Image:
 def _planes(file: TiffFile, directories: list[Any]) -> Iterator[Plane]:
     first = directories[0]
     if len(directories) == 1 and is_raw(first) and (count := _planes_in_a_row(file)) > 1:
-        if count * first.nbytes > file.filehandle.size:
-            raise cut_short()
+        check_count(count)
         yield from (Plane(first, index * first.nbytes) for index in range(count))
         return
     # With several full pages, nothing says which of them a reduced page further on belongs to.
@@ -73,10 +72,14 @@ def _planes(file: TiffFile, directories: list[Any]) -> Iterator[Plane]:
 
 def _planes_in_a_row(file: TiffFile) -> int:
     """ImageJ past 4 GB, and MetaMorph, give a whole stack one directory."""
+    first = file.pages.first
+    # Other programs save one page of a stack under the description of the whole.
+    if first.dataoffsets[0] + 2 * first.nbytes > file.filehandle.size:
+        return 1
     if file.is_imagej:
         return int((file.imagej_metadata or {}).get("images", 1))
     if (file.is_shaped or file.is_stk) and file.series[0].is_truncated:
-        return file.series[0].size // file.pages.first.size
+        return file.series[0].size // first.size
     return 1
 
 

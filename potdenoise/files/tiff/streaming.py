@@ -24,7 +24,7 @@ LEVEL_BLOCK = 1024
 def tiles(page: Page, tile: tuple[int, int], separate: bool, scratch: Path) -> Iterator[Array]:
     """The page's tiles in TIFF's order: by rows, and a sample at a time if they are `separate`."""
     parts = [slice(at, at + 1) for at in range(page.shape[2])] if separate else [slice(None)]
-    pixels = spooled(page.open(), scratch) if separate else page.open()
+    pixels = _spooled(page.open(), scratch) if separate else page.open()
     for samples in parts:
         for band in _bands(pixels, tile[0]):
             yield from (band[box][..., samples].copy() for box in boxes(band.shape, tile))
@@ -39,14 +39,18 @@ def with_rebuilt_levels(pages: list[Page], levels: Sequence[bool], scratch: Path
             upper = None
         if upper is not None and upper.shape[1] > page.shape[1]:
             lower = Window(page.shape, page.dtype, partial(_shrink_in_parts, upper, page.shape))
-            page = replace(page, open=lambda pixels=lower: pixels, denoised=True)
+            page = _holding(page, lower)
         if needed and page.denoised:
-            upper = spooled(page.open(), scratch)
-            page = replace(page, open=lambda pixels=upper: pixels)
+            upper = _spooled(page.open(), scratch)
+            page = _holding(page, upper)
         yield page
 
 
-def spooled(pixels: Sliceable, folder: Path) -> Window:
+def _holding(page: Page, pixels: Sliceable) -> Page:
+    return replace(page, open=lambda: pixels, denoised=True)
+
+
+def _spooled(pixels: Sliceable, folder: Path) -> Window:
     """`pixels` computed once into a nameless file, which goes when the window does."""
     file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
     for band in _bands(pixels, 1):

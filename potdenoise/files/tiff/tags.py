@@ -7,7 +7,7 @@ import io
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Literal
 
 DESCRIPTION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 270, 282, 283, 296
 XMP, EXIF, ICC, GPS, INTEROPERABILITY = 700, 34665, 34675, 34853, 40965
@@ -21,6 +21,8 @@ RATIONALS = {5: "u4", 10: "i4"}
 # Bytes in a value of each type. Types 13 and 18 point to directories, and cannot just be copied.
 SIZES = {1: 1, 2: 1, 3: 2, 4: 4, 5: 8, 6: 1, 7: 1, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 16: 8, 17: 8}
 
+Order = Literal["<", ">"]
+
 
 @dataclass(frozen=True)
 class Tag:
@@ -31,7 +33,7 @@ class Tag:
 
 @dataclass(frozen=True)
 class Dialect:
-    order: str = "<"
+    order: Order = "<"
     big: bool = False
 
     @property
@@ -89,15 +91,15 @@ class Dialect:
         return table + self.offset.pack(0) + values
 
 
-def to_exif(tags: list[Tag], order: str) -> bytes:
+def to_exif(tags: list[Tag], order: Order) -> bytes:
     wanted = [tag for tag in tags if tag.code in EXIF_TAGS]
     header = b"II*\0\x08\0\0\0" if order == "<" else b"MM\0*\0\0\0\x08"
     return header + Dialect(order).pack(wanted, len(header)) if wanted else b""
 
 
-def from_exif(exif: bytes) -> tuple[list[Tag], str]:
+def from_exif(exif: bytes) -> tuple[list[Tag], Order]:
     """The tags of an EXIF block that a TIFF takes, and their byte order."""
-    order = ">" if exif.startswith(b"MM") else "<"
+    order: Order = ">" if exif.startswith(b"MM") else "<"
     start = int.from_bytes(exif[4:8], "big" if order == ">" else "little")
     tags = Dialect(order).read(io.BytesIO(exif), start)
     return [tag for tag in tags if tag.code in EXIF_TAGS], order

@@ -161,14 +161,19 @@ def _new_entries(image: Image, exif: list[tags.Tag]) -> Iterator[Entry]:
             "compressionargs": {"level": 1},
             "predictor": page.dtype.kind != "f" and page.dtype.itemsize <= 4,
         }
-        whole_bits = (int(page.white) + 1).bit_count() == 1
-        yield Entry(page if whole_bits else widened(page), options, [] if index else first_tags)
+        yield Entry(
+            page if _is_bilevel(page) else widened(page), options, [] if index else first_tags
+        )
+
+
+def _is_bilevel(page: Page) -> bool:
+    return page.maximum == 1 and page.shape[2] == 1
 
 
 def _write_entry(writer: TiffWriter, entry: Entry, dialect: tags.Dialect) -> None:
     page, options = entry.page, dict(entry.options)
     dtype = page.dtype
-    if page.maximum == 1 and page.shape[2] == 1:
+    if _is_bilevel(page):
         options["predictor"], dtype = False, np.dtype(bool)
     elif page.maximum:
         # tifffile packs odd depths only without compression.
