@@ -106,7 +106,7 @@ def _quantiles(features: Array, levels: tuple[float, ...]) -> Array:
 
 
 def _spectral_features(planes: Array, floor: np.float32) -> tuple[Array, list[Array]]:
-    """Log power by band; and its directions, its peakedness and how far colour follows brightness."""
+    """Log power by band; and its directions, its peaks and how far colour follows brightness."""
     cosines, bands, groups, sectors = _cosine_tables()
     channels, count = planes.shape[:2]
     rows = (planes.reshape(-1, BLOCK_SIDE) @ cosines.T).reshape(planes.shape)

@@ -44,7 +44,7 @@ class NoiseModel:
         )
 
     def level(self, brightness: Array, centre: float = 0.0, unit: float = 1.0) -> Array:
-        """The curve at each pixel of a noisy image whose brightness is `centre + unit * brightness`."""
+        """The curve at each pixel of a noisy image of brightness `centre + unit * brightness`."""
         if (self.curve == self.curve[0]).all():
             return np.broadcast_to(np.float32(self.curve[0]), brightness.shape)
         spacing = (self.brightest - self.darkest) / (len(self.curve) - 1)

@@ -34,7 +34,7 @@ class Kind(IntEnum):
 
 @dataclass(frozen=True)
 class Verdict:
-    """Powers are logarithms, relative to `Evidence.unit` squared, and assume that there is noise."""
+    """Powers are logarithms, relative to `Evidence.unit` squared, given that there is noise."""
 
     kind: Any  # (images, kinds) logits
     white: Any  # (images,) the variance before clipping, if the noise is white
@@ -114,7 +114,7 @@ def layer_sizes(block_features: int, summary_features: int) -> dict[str, tuple[i
 
 @cache
 def spectrum_basis() -> Array:
-    """(terms, 32 * 32) shapes of log power: rings, and rings that favour an axis or the diagonals."""
+    """(terms, 32 * 32) shapes of log power: rings, and rings that favour some directions."""
     radius, angle = polar_frequencies()
     rings, directed = (
         interpolation_weights(radius, np.array(radii)).T for radii in (RADII, DIRECTED_RADII)

@@ -4,8 +4,8 @@ import numpy as np
 
 from potdenoise.arrays import Region
 
-PATCH_SIDE = 128
-WHOLE_PIXELS = 2**19
+PATCH_SIDE = 64
+WHOLE_PIXELS = 2**18
 # Patches start on JPEG's largest block grid, so that all of them see its edges alike.
 ALIGNMENT = 16
 

@@ -7,6 +7,8 @@ import numpy as np
 from potdenoise.arrays import Array
 
 VALUE_SAMPLES = 8192
+# Steps of the golden ratio cannot lock onto a column or a pattern.
+_PLACES = np.sort(np.arange(VALUE_SAMPLES) * (np.sqrt(5) - 1) / 2 % 1)
 # An extreme is a black or white point if it holds this many of the samples, and more than the
 # value next to it.
 SMALLEST_PILE = 5
@@ -48,9 +50,7 @@ def spread_pixels(patches: Array) -> Array:
     """(some thousands, channels) visible pixels from all over `patches`."""
     pixels = patches.reshape(-1, patches.shape[-1])
     if len(pixels) > VALUE_SAMPLES:
-        # Steps of the golden ratio cannot lock onto a column or a pattern.
-        places = np.arange(VALUE_SAMPLES) * (np.sqrt(5) - 1) / 2 % 1
-        pixels = pixels[(places * len(pixels)).astype(np.intp)]
+        pixels = pixels[(_PLACES * len(pixels)).astype(np.intp)]
     return pixels[~np.isnan(pixels[:, 0])]
 
 

@@ -27,8 +27,10 @@ def comparison(noisy: Array, denoised: Array) -> Array:
     stride = math.ceil(max(height, width) / PANEL_SIDE / 2)
     whole = _layers(noisy, denoised, (slice(0, height, stride), slice(0, width, stride)))
     crop = _telling_crop(whole, stride, height, width)
-    shown = (0.0, 255.0) if noisy.dtype == np.uint8 else _robust_range(whole[1])
-    reach = REMOVED_DEVIATIONS * math.sqrt(np.square(np.nan_to_num(whole[2])).mean()) or 1.0
+    deviation = math.sqrt(np.square(np.nan_to_num(whole[2])).mean())
+    low, high = _robust_range(whole[1])
+    shown = (0.0, 255.0) if noisy.dtype == np.uint8 else (low - deviation, high + deviation)
+    reach = REMOVED_DEVIATIONS * deviation or 1.0
     ranges = [shown, shown, (-reach, reach)]
     gain = (shown[1] - shown[0]) / (2 * reach)
     captions = [
@@ -81,7 +83,7 @@ def _telling_crop(whole: list[Array], stride: int, height: int, width: int) -> R
 
 def _robust_range(values: Array) -> tuple[float, float]:
     values = values[np.isfinite(values)]
-    for percentiles in ([0.2, 99.8], [0, 100]):
+    for percentiles in ([0.2, 99.95], [0, 100]):
         low, high = np.percentile(values, percentiles) if values.size else (0, 1)
         if high > low:
             return float(low), float(high)
