@@ -29,8 +29,11 @@ class Components:
 
     def leftover(self, band: int, explained: Array) -> Array:
         """The rest of the band over `spread`, which evens its noise. NaN where it is missing."""
-        centred = np.subtract(self.stack.bands[band], self.subspace.mean[band], dtype=np.float64)
-        rest = ((centred / self.subspace.unit[band]).astype(np.float32) - explained) / self.spread
+        rest = np.subtract(self.stack.bands[band], self.subspace.mean[band], dtype=np.float64)
+        rest /= self.subspace.unit[band]
+        rest = rest.astype(np.float32)
+        rest -= explained
+        rest /= self.spread
         rest[np.isinf(rest) | self.stack.blank] = np.nan
         return rest
 

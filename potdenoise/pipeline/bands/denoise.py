@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 from potdenoise.arrays import Array
 from potdenoise.filtering import Model
 from potdenoise.pipeline.bands.components import Components, project
-from potdenoise.pipeline.bands.detection import prominence
+from potdenoise.pipeline.bands.detection import prominence, with_spots
 from potdenoise.pipeline.bands.stack import stack_of, varies
-from potdenoise.pipeline.bands.subspace import find_subspace
+from potdenoise.pipeline.bands.subspace import Subspace, find_subspace
 from potdenoise.pipeline.denoise import check_settings, denoise, estimate_noise
 from potdenoise.pipeline.job import available_cores
 from potdenoise.pipeline.models import DEFAULT_MODEL, ModelChoice, load_model
@@ -23,6 +23,7 @@ from potdenoise.wiener import wiener2
 
 # Above this, a plane's tiles keep the threads busy, and one plane at a time saves memory.
 LARGE_PLANE = 2**20
+STORED_ROWS = 128
 
 
 @dataclass(frozen=True)
@@ -116,15 +117,11 @@ class _Work:
         def rebuild(band: int) -> None:
             estimate = parts.explained(band)
             leftover = parts.leftover(band, estimate)
-            if count < bands and prominence(leftover) > 1:
-                estimate += denoised(leftover) * parts.spread
-            values = estimate.astype(np.float64) * subspace.unit[band] + subspace.mean[band]
-            target, known = targets[band], ~np.isnan(leftover)
-            values, before = values[known], target[known]
-            if self.strength < 1:
-                # A Wiener filter's share of pure noise, when it is told of less than there is.
-                values = before + self.strength**2 * (values - before)
-            target[known] = as_stored(values, target.dtype)
+            if prominence(leftover) > 1:
+                # With as many components as bands, the model has already seen all of it.
+                kept = denoised(leftover) if count < bands else np.zeros_like(leftover)
+                estimate += with_spots(leftover, kept) * parts.spread
+            self._store(estimate, ~np.isnan(leftover), band, subspace, targets[band])
 
         def share_out(step: Callable[[int], None], items: Sequence[int], start: float) -> None:
             for done, _ in enumerate(pool.map(step, items), 1):
@@ -135,6 +132,20 @@ class _Work:
                 _keep_out_lone_objects(parts, pool)
             share_out(denoise_component, range(count), start=0.2)
             share_out(rebuild, np.flatnonzero(subspace.noise).tolist(), start=0.6)
+
+    def _store(
+        self, estimate: Array, known: Array, band: int, subspace: Subspace, target: Array
+    ) -> None:
+        """Undo the whitening, a few rows at a time since it needs float64."""
+        for top in range(0, len(target), STORED_ROWS):
+            rows = slice(top, top + STORED_ROWS)
+            values = estimate[rows][known[rows]].astype(np.float64)
+            values = values * subspace.unit[band] + subspace.mean[band]
+            if self.strength < 1:
+                # A Wiener filter removes this share of pure noise when told of less than there is.
+                before = target[rows][known[rows]]
+                values = before + self.strength**2 * (values - before)
+            target[rows][known[rows]] = as_stored(values, target.dtype)
 
 
 def _keep_out_lone_objects(parts: Components, pool: ThreadPoolExecutor) -> None:

@@ -69,13 +69,15 @@ def varies(values: Array) -> bool:
 
 def _blank(bands: list[Array]) -> Array:
     """Pixels with no finite band, and areas that one value fills, as around a rotated swath."""
-    lowest, highest = np.full(bands[0].shape, np.inf), np.full(bands[0].shape, -np.inf)
+    lowest = np.full(bands[0].shape, np.inf, np.result_type(bands[0].dtype, np.float32))
+    highest = -lowest
     for band in bands:
         np.fmin(lowest, band, out=lowest)
         np.fmax(highest, band, out=highest)
     flat = ndimage.minimum_filter(lowest, BLANK_SIDE) == ndimage.maximum_filter(highest, BLANK_SIDE)
     # A slanted edge has corners that no square reaches, so the area grows through equal pixels.
-    return ndimage.binary_propagation(flat, mask=lowest == highest) | (lowest > highest)
+    filled = ndimage.binary_dilation(flat, iterations=2 * BLANK_SIDE, mask=lowest == highest)
+    return filled | (lowest > highest)
 
 
 def _both(complete: Array) -> Array:

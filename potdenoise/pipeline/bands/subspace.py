@@ -16,6 +16,7 @@ FEWEST_TO_FIT_NOISE = 8
 LARGEST_LEVERAGE = 0.5
 # Differences of neighbours hold all the variance of white noise, and less of a picture's.
 WHITE_SHARE = 0.8
+CHANCE_CORRELATION = 0.1
 SMALLEST_NOISE = 1e-4  # of a band's deviation, so that a clean band can still be whitened
 
 
@@ -51,12 +52,10 @@ def find_subspace(stack: Stack, sigma: float | None) -> Subspace:
         # With the noise held, what one band alone shows becomes a component too.
         weight = 1000 * summary.count
         fit = _fit(summary, Priors(noise_shape=weight, noise_rate=weight * unit**2), most=count)
-    basis, scales = _basis(fit, unit), np.outer(unit, unit)
-    # Unrelated images correlate by chance in their broad shapes but not in their detail, so the
-    # axes of the detail keep them apart.
-    turn = np.linalg.eigh(basis.T @ (detail / scales) @ basis).eigenvectors[:, ::-1]
+    scales = np.outer(unit, unit)
+    basis = _turned(_basis(fit, unit), detail / scales, summary.count)
     known = 1.0 if doubted.mean() < 0.5 else None
-    return Subspace(noise, summary.mean, unit, basis @ turn, covariance / scales, known)
+    return Subspace(noise, summary.mean, unit, basis, covariance / scales, known)
 
 
 def _fit(summary: Summary, priors: Priors, most: int) -> Fit:
@@ -68,3 +67,16 @@ def _fit(summary: Summary, priors: Priors, most: int) -> Fit:
 
 def _basis(fit: Fit, unit: Array) -> Array:
     return np.linalg.qr((fit.mixing[: fit.n_components] / unit).T).Q
+
+
+def _turned(basis: Array, detail: Array, pixels: int) -> Array:
+    """The same subspace, on the principal axes of the detail.
+
+    A mixture of unrelated images denoises worse than they do apart. They correlate by chance in
+    their broad shapes, but hardly in their detail.
+    """
+    if basis.shape[1] == len(basis):
+        signal = np.sqrt(np.maximum(np.diag(detail) - 1, 0))
+        chance = CHANCE_CORRELATION * np.outer(signal, signal) + 4 / np.sqrt(pixels)
+        detail = np.where(np.abs(detail) < chance, 0, detail)
+    return basis @ np.linalg.eigh(basis.T @ detail @ basis).eigenvectors[:, ::-1]
