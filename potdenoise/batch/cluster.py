@@ -12,10 +12,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from potdenoise.batch.cubes import denoised, find_cubes
 from potdenoise.batch.pages import Denoiser
 from potdenoise.batch.plan import Task
 from potdenoise.batch.settings import Findings, Outcome, Settings
-from potdenoise.batch.task import attempt, denoised, output_file, run_task, target_format
+from potdenoise.batch.task import attempt, output_file, run_task, target_format
 from potdenoise.extras import needs_extra
 from potdenoise.files.formats import ZARR, is_zarr
 from potdenoise.files.reading import open_image
@@ -90,10 +91,15 @@ def _run_file(task: Task, settings: Settings, threads: int) -> Outcome:
 def _spread(
     client: Any, task: Task, settings: Settings, threads: int, advance: Callable[[float], None]
 ) -> Findings:
-    task, findings = _absolute(task), Findings()
+    task, denoiser = _absolute(task), Denoiser(settings, None, threads, lambda done: None)
     source, image = open_image(task.source)
     target_format(task, source, image)
-    image = denoised(image, Denoiser(settings, None, threads, lambda done: None))
+    if find_cubes(image, denoiser):  # a cube is fitted whole, so it is one job
+        outcome = client.submit(_run_file, task, settings, threads, pure=False).result()
+        if outcome.error:
+            raise outcome.error
+        return outcome.findings
+    image = denoised(image, denoiser)
     with output_file(task.output) as temporary:
         ZARR.codec.create(image, temporary)
         rounds = list(ZARR.codec.rounds(image, temporary, BLOCK_SAMPLES))
@@ -104,11 +110,11 @@ def _spread(
             futures = client.map(fill, blocks, pure=False)
             try:
                 for _, found in as_completed(futures, with_results=True, loop=client.loop):
-                    findings.merge(found)
+                    denoiser.findings.merge(found)
                     advance(1 / sum(map(len, rounds)))
             finally:
                 client.cancel(futures)
-    return findings
+    return denoiser.findings
 
 
 def _fill(block: Any, source: Path, path: Path, settings: Settings, threads: int) -> Findings:

@@ -87,8 +87,8 @@ def straight(stored: Array, page: Page) -> Array:
 
 def visible(pixels: Array, page: Page, layer: slice) -> Array:
     """Zero where a layer is transparent or has no data."""
-    shown = True if page.alpha is None else pixels[..., page.alpha] != 0
-    return shown & (True if page.nodata is None else (pixels[..., layer] != page.nodata).any(-1))
+    shown = np.array(True) if page.alpha is None else pixels[..., page.alpha] != 0
+    return shown if page.nodata is None else shown & (pixels[..., layer] != page.nodata).any(-1)
 
 
 def _picture(pixels: Sliceable, page: Page, layer: slice) -> Picture:

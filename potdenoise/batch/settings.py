@@ -28,10 +28,12 @@ class Findings:
     def noise(self) -> list[float]:
         return [self.sigmas[key] for key in sorted(self.sigmas)]
 
+    def note(self, message: str) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
+
     def merge(self, other: "Findings") -> None:
         self.sigmas |= other.sigmas
-        self.components |= other.components
-        self.notes += [note for note in other.notes if note not in self.notes]
         self.sample = self.sample or other.sample
 
 

@@ -6,10 +6,10 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import replace
 from pathlib import Path
 
 from potdenoise.atomic import replacing
+from potdenoise.batch.cubes import denoised
 from potdenoise.batch.pages import Denoiser
 from potdenoise.batch.plan import STREAM, Task
 from potdenoise.batch.settings import Findings, Outcome, Settings
@@ -40,7 +40,7 @@ def run_task(
                 with output_file(task.output) as temporary:
                     target.codec.write(result, temporary, settings.quality)
         if result.lost:
-            denoiser.findings.notes.append(f"Not carried over: {'; '.join(result.lost)}.")
+            denoiser.findings.note(f"Not carried over: {'; '.join(result.lost)}.")
         return denoiser.findings
 
     return attempt(task, work)
@@ -65,10 +65,6 @@ def target_format(task: Task, source: Format, image: Image) -> Format:
         raise Refusal("a Zarr store is a folder, and cannot go to standard output.")
     check_conversion(image, source, target)
     return target
-
-
-def denoised(image: Image, denoiser: Denoiser) -> Image:
-    return replace(image, pages=[denoiser.page(*numbered) for numbered in enumerate(image.pages)])
 
 
 @contextmanager

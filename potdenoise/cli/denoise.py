@@ -20,7 +20,7 @@ FILES, MACHINE, REPORT = "Files", "Machine", "Report"
 def command(
     inputs: Annotated[
         list[str],
-        Argument(metavar="INPUT...", help="Images or folders of them; - is standard input."),
+        Argument(metavar="INPUT", help="Images or folders of them; - is standard input."),
     ],
     output: Annotated[
         str | None,

@@ -104,7 +104,7 @@ class Reporter:
                 spread = ", by band " + " ".join(f"{sigma:.4g}" for sigma in noise)
             detail += f" (estimated{spread})"
         if components:
-            detail += f", {max(components.values())} components kept across bands"
+            detail += f", components kept: {max(components.values())}"
         output = "standard output" if task.output == STREAM else task.output
         return (
             f"{_name(task)} -> {output}: {detail}, {self._settings.model}, {outcome.seconds:.2f} s"

@@ -13,7 +13,7 @@ import numpy as np
 from potdenoise.arrays import Array
 from potdenoise.extras import needs_extra
 from potdenoise.files.image import Image, Metadata, Page, Refusal, check_count, cut_short
-from potdenoise.files.samples import rounded
+from potdenoise.pixels import as_stored
 
 with needs_extra("fits", "FITS"):
     from astropy.io import fits
@@ -63,7 +63,7 @@ class Scaling:
             target[...] = (pixels - self.dtype.type(self.zero)).astype(self.stored)
             return
         known = np.isfinite(pixels)
-        values = rounded((pixels[known] - self.zero) / self.scale, self.stored)
+        values = as_stored((pixels[known] - self.zero) / self.scale, self.stored)
         target[known] = np.where(values == self.blank, target[known], values)
 
 

@@ -2,9 +2,9 @@
 
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import imagecodecs
@@ -36,8 +36,8 @@ Chunk = tuple[bytes, bytes | memoryview]
 
 @dataclass(frozen=True)
 class Chunks:
-    before: list[Chunk]  # the pixels
-    after: list[Chunk]
+    before: Sequence[Chunk]  # the pixels
+    after: Sequence[Chunk]
     delays: tuple[bytes, ...] = ()  # one for each frame of an animation
     plays: bytes = b""
 
@@ -61,8 +61,6 @@ def read(path: Path) -> Image:
     elif keyed:
         stale.add(b"sBIT")
     start = kinds.index(b"IDAT")
-    before: list[Chunk]
-    after: list[Chunk]
     before, after = (
         [
             (kind, bytes(body))
@@ -75,13 +73,16 @@ def read(path: Path) -> Image:
     shape = (height, width, SAMPLES[colour_type] + keyed)
     frames = cache(lambda: imagecodecs.apng_decode(path.read_bytes()).reshape(-1, *shape))
 
+    def frame(index: int) -> Array:
+        return frames()[index]
+
     def still() -> Array:
         pixels = imagecodecs.png_decode(path.read_bytes()).reshape(shape)
         return pixels // (255 // maximum) if maximum else pixels
 
     # The picture that viewers without animation show may be no frame of the animation.
     count = len(delays) + (kinds.index(b"fcTL") > start) if plays else 1
-    decoders = [lambda at=at: frames()[at] for at in range(count)] if plays else [still]
+    decoders = [partial(frame, index) for index in range(count)] if plays else [still]
     dtype = np.uint16 if depth == 16 else np.uint8
     return Image(
         [Page.plain(shape, dtype, decode, maximum=maximum) for decode in decoders],
@@ -154,7 +155,7 @@ def _chunks(data: bytes | bytearray) -> Iterator[Chunk]:
         position = end + 4
 
 
-def _metadata(chunks: list[Chunk], animated: bool) -> Metadata:
+def _metadata(chunks: Sequence[Chunk], animated: bool) -> Metadata:
     bodies = {kind: bytes(body) for kind, body in chunks}
     texts = dict(_text(kind, bytes(body)) for kind, body in chunks if kind in TEXT_CHUNKS)
     across, down, in_metres = struct.unpack(">IIB", bodies.get(b"pHYs", bytes(9)))

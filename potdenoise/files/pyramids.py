@@ -7,7 +7,7 @@ import numpy as np
 
 from potdenoise.arrays import Array, Sliceable
 from potdenoise.files.axes import Box
-from potdenoise.files.samples import rounded
+from potdenoise.pixels import as_stored
 
 
 def shrink(upper: Sliceable, shape: Sequence[int], box: Box) -> Array:
@@ -19,7 +19,7 @@ def shrink(upper: Sliceable, shape: Sequence[int], box: Box) -> Array:
         if edge[-1] - edge[0] >= len(edge):
             counts = np.diff(edge).astype(exact).reshape(-1, *[1] * (values.ndim - axis - 1))
             values = np.add.reduceat(values, edge[:-1] - edge[0], axis, exact) / counts
-    return values if values.dtype == upper.dtype else rounded(values, upper.dtype)
+    return as_stored(values, upper.dtype)
 
 
 def boxes(shape: Sequence[int], block: Sequence[int]) -> Iterator[Box]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from potdenoise.arrays import Array
 from potdenoise.files.image import Page
+from potdenoise.pixels import as_stored
 
 SAMPLES_AT_ONCE = 2**20
 
@@ -62,14 +63,7 @@ def by_rows(compute: Callable[..., Array], *arrays: Array) -> Array:
     first = arrays[0]
     step = max(1, SAMPLES_AT_ONCE // first[0].size)
     parts = (
-        rounded(compute(*(array[top : top + step] for array in arrays)), first.dtype)
+        as_stored(compute(*(array[top : top + step] for array in arrays)), first.dtype)
         for top in range(0, len(first), step)
     )
     return np.concatenate(list(parts))
-
-
-def rounded(values: Array, dtype: np.dtype) -> Array:
-    if dtype.kind in "ui":
-        limits = np.iinfo(dtype)
-        values = np.clip(np.rint(values), limits.min, limits.max)
-    return values.astype(dtype, copy=False)
