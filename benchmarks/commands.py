@@ -28,20 +28,15 @@ class Cost(NamedTuple):
 
 def denoise_command(source: Path, output: Path, model: str) -> Cost:
     """The whole command, start-up included."""
-    command = [
-        "-m",
-        "potdenoise",
-        "denoise",
-        source,
-        "-o",
-        output,
-        "--model",
-        model,
-        "--force",
-        "-q",
-    ]
-    call = [sys.executable, "-c", _MEASURE, sys.executable, *map(str, command)]
-    return Cost(*json.loads(subprocess.run(call, check=True, stdout=subprocess.PIPE).stdout))
+    return command_cost("denoise", source, "-o", output, "--model", model, "--force", "-q")
+
+
+def command_cost(*arguments: object) -> Cost:
+    command = [sys.executable, "-m", "potdenoise", *map(str, arguments)]
+    done = subprocess.run(
+        [sys.executable, "-c", _MEASURE, *command], check=True, stdout=subprocess.PIPE
+    )
+    return Cost(*json.loads(done.stdout.splitlines()[-1]))
 
 
 def noisy_scene(height: int, width: int, kind: str = "colour") -> np.ndarray:

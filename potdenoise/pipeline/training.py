@@ -86,8 +86,8 @@ def choose_recipe(
     if name != "cascade" and device != "cpu":
         raise ValueError(f"Only the recipe cascade trains on the device {device}.")
     known = setting_names(RECIPES[name])
-    for setting in settings.keys() - set(known):
-        raise ValueError(f"The recipe {name} has no setting {setting}, only {', '.join(known)}.")
+    if unknown := ", ".join(setting for setting in settings if setting not in known):
+        raise ValueError(f"The recipe {name} has no setting {unknown}, only {', '.join(known)}.")
     # NumPy's scalars would not go into the model file's JSON.
     plain = {key: np.asarray(value).item() for key, value in settings.items()}
     return replace(RECIPES[name], **plain)
@@ -117,7 +117,8 @@ def training_pictures(array: Array, name: str, recipe: Recipe) -> Iterable[Array
     """The (height, width) or (height, width, 3) pictures in one picture or a stack of them."""
     if array.dtype.kind not in "buif":
         raise ValueError(f"{name}: pixels must be integers or floats, not {array.dtype}.")
-    colour = array.ndim > 2 and array.shape[-1] in (1, 3, 4)
+    square_patches = array.ndim == 3 and array.shape[1] == array.shape[2]
+    colour = array.ndim > 2 and array.shape[-1] in (1, 3, 4) and not square_patches
     if array.size == 0 or array.ndim - colour not in (2, 3):
         raise ValueError(f"{name}: the shape {array.shape} is not a picture or a stack of them.")
     stack = array if array.ndim - colour == 3 else array[None]
@@ -134,9 +135,9 @@ def training_pictures(array: Array, name: str, recipe: Recipe) -> Iterable[Array
 
 
 def unflattened(patches: Array) -> Array:
-    """(count, side * side) as (count, side, side, 1), which no side can pass off as colour."""
+    """(count, side * side) as (count, side, side)."""
     side = math.isqrt(patches.shape[1])
-    return patches.reshape(len(patches), side, side, 1)
+    return patches.reshape(len(patches), side, side)
 
 
 def _holds_flat_patches(array: Array) -> bool:

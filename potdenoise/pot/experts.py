@@ -11,7 +11,7 @@ from potdenoise.compiled import kernel
 
 @dataclass(frozen=True)
 class Experts:
-    """E(x) = Σᵢ αᵢ log(1 + ½ Σⱼ Wᵢⱼ |Jⱼᵀx|^β). Points x are rows, as are their responses z = Jᵀx."""
+    """E(x) = Σᵢ αᵢ log(1 + ½ Σⱼ Wᵢⱼ |Jⱼᵀx|^β). Points x and their responses z = Jᵀx are rows."""
 
     filters: Array  # J (dimensions, experts)
     alpha: Array  # (experts,)

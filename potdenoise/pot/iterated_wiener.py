@@ -4,8 +4,9 @@ Each iteration bounds the experts' energy by a quadratic ½ Σⱼ dⱼzⱼ² tha
 estimate, and descends that bound by conjugate gradients, so the posterior energy never rises.
 
 The estimate is x = y + Sc, with responses z = Jᵀy + Rc, in coordinates c where the noise has the
-precision Q. Equation 12 is then (Q + RᵀDR) c = -RᵀD Jᵀy. A complete model takes the responses as
-its coordinates, so that R = I; an overcomplete one whitens the noise, so that Q = I.
+precision Q. Equation 12 is then (Q + RᵀDR) c = -RᵀD Jᵀy. Where it can, and D differs
+sharply from filter to filter, a model takes the responses as its coordinates, so that R = I.
+Otherwise it whitens the noise, so that Q = I.
 """
 
 from functools import partial
@@ -19,7 +20,9 @@ from potdenoise.pot.experts import Experts
 from potdenoise.pot.windows import Solver
 from potdenoise.simd import PANEL, multiply, panel
 
-ITERATIONS = 7
+# Independent experts reach their least error about where they converge. Pooled or overlapping ones
+# go on to flatten texture, which their prior finds the likeliest of all, so they are stopped early.
+ITERATIONS, EARLY_STOP = 7, 3
 GRADIENT_STEPS = 3
 # For β < 2 the bound's curvature is infinite at z = 0, so |z|² gets this many noise variances more.
 SMOOTHING = 1e-3
@@ -45,10 +48,13 @@ class Posterior(NamedTuple):
 
 
 def iterated_wiener(
-    experts: Experts, covariance: Array, iterations: int = ITERATIONS, steps: int = GRADIENT_STEPS
+    experts: Experts, covariance: Array, iterations: int | None = None, steps: int = GRADIENT_STEPS
 ) -> Solver:
     """The filter for `experts` over pixels and noise of a positive definite `covariance`."""
     posterior = _posterior(experts, covariance)
+    if iterations is None:
+        independent = experts.pooling is None and len(posterior.to_responses) == 0
+        iterations = ITERATIONS if independent else EARLY_STOP
     return partial(_solve, posterior, np.float32(experts.beta), iterations, steps)
 
 
@@ -56,12 +62,12 @@ def _posterior(experts: Experts, covariance: Array) -> Posterior:
     root = np.linalg.cholesky(covariance)
     whitened = root.T @ experts.filters
     deviations = np.linalg.norm(whitened, axis=0)
-    left, values, right = np.linalg.svd(whitened, full_matrices=False)
-    rank = int(np.sum(values > 1e-7 * values[0]))
-    synthesis = root @ left[:, :rank]
-    responses = right[:rank].T * values[:rank] / deviations[:, None]
-    precision, diagonal = IDENTITY, np.ones(rank)
-    if rank == len(deviations):
+    # Along these axes the prior is nearest to diagonal, which is what the preconditioner sees.
+    strengths, axes = np.linalg.eigh(whitened @ whitened.T)
+    axes = axes[:, strengths > 1e-13 * strengths[-1]]
+    synthesis, responses = root @ axes, (whitened / deviations).T @ axes
+    precision, diagonal = IDENTITY, np.ones(axes.shape[1])
+    if len(diagonal) == len(deviations) and (experts.pooling is None or experts.beta < 2):
         inverse = np.linalg.inv(responses)
         synthesis, precision, responses = synthesis @ inverse, inverse.T @ inverse, IDENTITY
         diagonal = precision.diagonal()

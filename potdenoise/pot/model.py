@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from potdenoise.archive import Archive
 from potdenoise.arrays import Array, Region
 from potdenoise.filtering import TileFilter
 from potdenoise.noise.model import SPECTRUM_SIDE, autocovariance
-from potdenoise.pot.experts import Experts
+from potdenoise.pot.experts import Experts, torus_pooling
 from potdenoise.pot.iterated_wiener import iterated_wiener
 from potdenoise.pot.shrinkage import decouples, shrinkage
 from potdenoise.pot.windows import Solver, average_windows
@@ -41,6 +40,13 @@ class PotModel:
     def dimensions(self) -> int:
         return self.window**2 - 1 - self.spare.shape[1]
 
+    @property
+    def is_topographic(self) -> bool:
+        pooling = self.experts.pooling
+        if pooling is None or (side := math.isqrt(len(pooling))) ** 2 != len(pooling):
+            return False
+        return np.allclose(pooling, torus_pooling(side))
+
     def inverse_filters(self) -> Array:
         """(experts, window, window): the pseudo-inverse of the filters, which the paper draws."""
         inverse = np.linalg.pinv(self.experts.filters.astype(np.float64), rtol=1e-6)
@@ -51,9 +57,10 @@ class PotModel:
         experts, count = self.experts, self.spare.shape[1]
         filters = np.hstack([experts.filters, self.spare], dtype=np.float64)
         alpha = np.append(experts.alpha * self.tempering, np.full(count, 2 / experts.beta))
-        pooling = experts.pooling
-        if pooling is not None:
-            pooling = linalg.block_diag(pooling, np.eye(count))
+        pooling = None
+        if experts.pooling is not None:
+            pooling = np.eye(len(alpha))
+            pooling[: len(experts.alpha), : len(experts.alpha)] = experts.pooling
         return Experts((filters - filters.mean(axis=0)) / contrast, alpha, pooling, experts.beta)
 
     def solver(self, covariance: Array, contrast: float) -> Solver:

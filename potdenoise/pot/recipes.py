@@ -1,7 +1,7 @@
 """The settings of contrastive divergence, and the paper's four experiments as choices of them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -21,6 +21,8 @@ COUNTS = {
     "gibbs_steps": (1, 10_000),
 }
 MOST_POOLED_EXPERTS = 4096
+# In one batch's responses, or in the filters. Training holds about ten arrays of that size.
+MOST_NUMBERS = 10**8
 # The settings that say what a model is, which it keeps when it is trained further.
 STRUCTURE = ("window", "dimensions", "experts", "beta", "pooling", "unit_norm", "orthonormal")
 
@@ -36,10 +38,10 @@ class PotRecipe:
     dimensions: int | None = None  # the most to keep; all but the DC by default
     experts: int | None = None  # one for each dimension by default
     alpha: float | None = None  # its starting value; 2 / beta by default
-    learn_alpha: bool = True
+    learn_alpha: bool | None = None  # by default, unless the sampler is approximate
     beta: float = 2.0
     pooling: str = "none"
-    unit_norm: bool = False
+    unit_norm: bool | None = None  # by default, if the sampler is approximate
     orthonormal: bool = False
     sampler: str = "pseudo-inverse"
     gibbs_steps: int = 1
@@ -64,6 +66,20 @@ class PotRecipe:
         """No more than the experts, since a direction without an expert has no density."""
         return min(limit for limit in (self.window**2 - 1, self.dimensions, self.experts) if limit)
 
+    def completed(self, dimensions: int) -> "PotRecipe":
+        """The recipe with nothing left to default, for patches sphered to `dimensions`."""
+        experts = dimensions if self.orthonormal else self.experts or dimensions
+        # The pseudo-inverse draws too narrowly, and a model free to rescale would chase it forever.
+        approximate = experts > dimensions and self.sampler == "pseudo-inverse"
+        return replace(
+            self,
+            dimensions=dimensions,
+            experts=experts,
+            alpha=self.alpha or 2 / self.beta,
+            learn_alpha=not approximate if self.learn_alpha is None else self.learn_alpha,
+            unit_norm=approximate if self.unit_norm is None else self.unit_norm,
+        )
+
     def _check_values(self) -> None:
         for name, choices in CHOICES.items():
             self._require(name, getattr(self, name) in choices, f"one of {', '.join(choices)}")
@@ -84,9 +100,9 @@ class PotRecipe:
         if self.pooling == "torus":
             square = self.experts is not None and math.isqrt(experts) ** 2 == experts >= 9
             self._require("experts", square, "a square number, 9 or more, to fill a torus")
-        if self.pooling != "none":
-            most = MOST_POOLED_EXPERTS
-            self._require("experts", experts <= most, f"at most {most:,} when they are pooled")
+        most = MOST_NUMBERS // max(self.batch, self.window**2)
+        most = most if self.pooling == "none" else min(most, MOST_POOLED_EXPERTS)
+        self._require("experts", experts <= most, f"at most {most:,} with these settings")
         if self.sampler == "exact":
             self._require("beta", self.beta == 2, "2 for the exact sampler")
         if self.orthonormal and (
@@ -102,13 +118,19 @@ class PotRecipe:
             raise ValueError(f"{name} must be {wanted}, not {getattr(self, name)}.")
 
 
-_FIXED_SCALE: dict[str, Any] = {"unit_norm": True, "learn_alpha": False, "weight_decay": 1e-4}
-RECIPES = {
-    recipe.name: recipe
-    for recipe in (
-        PotRecipe(),
-        PotRecipe("overcomplete", experts=400, steps=4000, **_FIXED_SCALE),
-        PotRecipe("topographic", 16, dimensions=169, experts=400, pooling="torus", **_FIXED_SCALE),
-        PotRecipe("complex-cells", 16, dimensions=169, pooling="learned", beta=1.0),
-    )
-}
+_OVERCOMPLETE = PotRecipe(
+    "overcomplete",
+    experts=400,
+    learn_alpha=False,
+    unit_norm=True,
+    steps=2000,
+    batch=200,
+    learning_rate=0.1,
+    weight_decay=1e-4,
+)
+_REDUCED: dict[str, Any] = {"window": 16, "dimensions": 169, "steps": 4000, "batch": 200}
+_TOPOGRAPHIC = replace(
+    _OVERCOMPLETE, name="topographic", pooling="torus", learning_rate=0.15, **_REDUCED
+)
+_CELLS = PotRecipe("complex-cells", pooling="learned", beta=1.0, learning_rate=0.08, **_REDUCED)
+RECIPES = {recipe.name: recipe for recipe in (PotRecipe(), _OVERCOMPLETE, _TOPOGRAPHIC, _CELLS)}

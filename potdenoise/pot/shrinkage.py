@@ -37,6 +37,8 @@ def shrink(noisy: float, strength: float) -> float:
 
     It solves z³ - vz² + 2(1 + s)z - 2v = 0. With z = t + v/3 that is t³ + 3pt - 2q = 0.
     """
+    if strength == 0:
+        return noisy
     third = noisy / 3
     p = 2 * (1 + strength) / 3 - third**2
     q = third * (third**2 + 2 - strength)

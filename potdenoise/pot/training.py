@@ -18,12 +18,16 @@ from potdenoise.pot.patches import sample_patches
 from potdenoise.pot.recipes import PotRecipe
 from potdenoise.pot.sphering import fit_sphering
 from potdenoise.pot.windows import solve_patches
+from potdenoise.variational_pca import bayesian_pca
 
 HELD_OUT = 4096
 HELD_OUT_SIGMA = 20 / 255
 MEASUREMENTS = 20
-# Filters this large, on sphered data, are on their way to infinity.
-LARGEST_FILTER = 1e6
+TEMPERING_PATCHES = 512
+# A filter on sphered data, or an exponent, that is this large is on its way to infinity.
+LARGEST_PARAMETER = 1e6
+# In noise variances: a finished model that leaves more error than this has gone wrong.
+WORST_ERROR = 1.6
 # In units of contrast: the narrowest expert for a direction that the patches do not vary in.
 SMALLEST_SPARE = 1e-4
 
@@ -44,19 +48,20 @@ class PotTraining:
         start: PotModel | None = None,
         checkpoint: Archive | None = None,
     ) -> None:
-        self.recipe, self.seed, self.steps, self.step = recipe, seed, recipe.steps, 0
+        self.seed, self.steps, self.step = seed, recipe.steps, 0
         patches = sample_patches(
             images, recipe.window, recipe.patches + HELD_OUT, self._rng(PATCHES)
         )
         self._fingerprint = hashlib.sha256(patches).hexdigest()
         self._held_out, patches = _split(patches, recipe)
         with _one_thread():
-            self._sphering = fit_sphering(patches, self._dimensions(patches))
+            self._sphering = fit_sphering(patches, _dimensions(patches, recipe, seed))
+            self.recipe = recipe.completed(len(self._sphering.deviations))
             self._points = (patches @ self._sphering.forward).astype(np.float32)
             self._spare = _spare_filters(patches, self._sphering.discarded, recipe.beta)
-            self._experts = self._first_experts(start)
+            self._experts = self._first_experts(start, recipe.alpha is None)
         self._velocity = {
-            name: np.zeros_like(getattr(self._experts, name)) for name in recipe.learned
+            name: np.zeros_like(getattr(self._experts, name)) for name in self.recipe.learned
         }
         self._started_from = None if start is None else start.settings
         if checkpoint is not None:
@@ -78,7 +83,7 @@ class PotTraining:
         noise = self._rng(NOISE).standard_normal(clean.shape)
         solve = model.solver(np.eye(clean.shape[1]), 1 / HELD_OUT_SIGMA)
         error = np.mean((solve_patches(solve, clean + noise) - clean) ** 2)
-        if not np.isfinite(error):
+        if not error < (WORST_ERROR if self.step == self.steps else math.inf):
             raise self._diverged()
         return float(-10 * np.log10(error * HELD_OUT_SIGMA**2))
 
@@ -86,15 +91,7 @@ class PotTraining:
         with _one_thread():
             filters = (self._sphering.forward @ self._experts.filters).astype(np.float32)
             tempering = self._tempering()
-        settings = {
-            "recipe": self.recipe.name,
-            **{key: value for key, value in asdict(self.recipe).items() if key != "name"},
-            "patches": len(self._points),
-            "dimensions": self._points.shape[1],
-            "experts": filters.shape[1],
-            "steps": self.step,
-            "seed": self.seed,
-        }
+        settings = self._choices() | {"patches": len(self._points), "steps": self.step}
         if self._started_from is not None:
             settings["started_from"] = self._started_from
         return PotModel(replace(self._experts, filters=filters), self._spare, tempering, settings)
@@ -117,7 +114,11 @@ class PotTraining:
         self.step = checkpoint.settings["step"]
 
     def _identity(self) -> dict[str, Any]:
-        return {**asdict(self.recipe), "seed": self.seed, "images": self._fingerprint}
+        return self._choices() | {"images": self._fingerprint}
+
+    def _choices(self) -> dict[str, Any]:
+        settings = asdict(self.recipe)
+        return {"recipe": settings.pop("name"), **settings, "seed": self.seed}
 
     def _take_step(self) -> None:
         recipe, rng = self.recipe, self._rng(STEPS, self.step)
@@ -133,28 +134,20 @@ class PotTraining:
                 experts = moved(self._experts, directions, recipe, self._sphering)
         except np.linalg.LinAlgError as error:
             raise self._diverged() from error
-        if not all(np.abs(getattr(experts, name)).max() < LARGEST_FILTER for name in directions):
+        if not all(np.abs(getattr(experts, name)).max() < LARGEST_PARAMETER for name in directions):
             raise self._diverged()
         self._experts, self._velocity, self.step = experts, directions, self.step + 1
 
     def _diverged(self) -> ValueError:
         return ValueError(
-            f"Training diverged at step {self.step + 1}. "
-            f"Use a learning rate below {self.recipe.learning_rate:g}."
+            f"Training diverged by step {min(self.step + 1, self.steps)}. "
+            f"Use a learning rate below {self.recipe.learning_rate:g}, or the recipe's defaults."
         )
 
-    def _dimensions(self, patches: Array) -> int:
-        most = self.recipe.most_dimensions
-        if self.recipe.sphering == "pca":
-            return most
-        from potdenoise.variational_pca import bayesian_pca
-
-        return max(1, bayesian_pca(patches, max_components=most, seed=self.seed).n_components)
-
-    def _first_experts(self, start: PotModel | None) -> Experts:
+    def _first_experts(self, start: PotModel | None, inherit_alpha: bool) -> Experts:
         recipe, rng, dimensions = self.recipe, self._rng(START), self._points.shape[1]
-        count = dimensions if recipe.orthonormal else recipe.experts or dimensions
-        alpha = np.full(count, recipe.alpha or 2 / recipe.beta)
+        count = recipe.experts or dimensions
+        alpha = np.full(count, recipe.alpha)
         pooling = None
         if recipe.pooling == "torus":
             pooling = torus_pooling(math.isqrt(count))
@@ -168,7 +161,7 @@ class PotTraining:
                     f"of {start.window}, but the recipe has {count} with one of {recipe.window}."
                 )
             filters = self._sphering.sphered_filters(start.experts.filters)
-            alpha = alpha if recipe.alpha else start.experts.alpha
+            alpha = start.experts.alpha if inherit_alpha else alpha
             if recipe.pooling == "learned" and start.experts.pooling is not None:
                 pooling = start.experts.pooling
         elif recipe.orthonormal:
@@ -183,30 +176,33 @@ class PotTraining:
         )
 
     def _tempering(self) -> float:
-        """The factor on α at which the data's mean xᵀ∇E equals its dimensions, as any model's does.
+        """The factor on α that brings the data's mean xᵀ∇E down to the number of dimensions.
 
-        A model that learned its own scale has that already. One with unit norms does not: each
-        further expert narrows it, until as a prior it would wipe an image out.
+        The two are equal for any density and its own samples. Experts of unit norm cannot widen
+        to keep them so, and thousands of them would make a prior that wipes an image out.
         """
         if not self.recipe.unit_norm:
             return 1.0
-        responses = self._points[:512] @ self._experts.filters
+        responses = self._points[:TEMPERING_PATCHES] @ self._experts.filters
         slopes = self._experts.slopes(responses, self._experts.rates(responses))
-        return self._points.shape[1] * len(responses) / float(np.vdot(responses, slopes))
+        pull = float(np.vdot(responses, slopes)) / len(responses)
+        return min(1.0, self._points.shape[1] / pull)
 
     def _rng(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=stream))
 
 
 def _one_thread() -> threadpool_limits:
-    """BLAS rounds differently on more threads, and a seed must give one model on any machine size."""
+    """BLAS rounds differently on more threads, and one seed must give one model."""
     return threadpool_limits(1, "blas")
 
 
 def _split(patches: Array, recipe: PotRecipe) -> tuple[Array, Array]:
     """Patches to hold out, and patches to train on."""
     if len(patches) == 0:
-        raise ValueError("The images are flat, so there is nothing to learn. Train on photos.")
+        raise ValueError(
+            "There is nothing to learn: no images, or only flat ones. Train on photos."
+        )
     if len(patches) < recipe.window**2:
         raise ValueError(
             f"The images hold {len(patches)} patches that are not flat, and a window of "
@@ -214,6 +210,16 @@ def _split(patches: Array, recipe: PotRecipe) -> tuple[Array, Array]:
         )
     held = max(len(patches) - recipe.patches, min(math.ceil(len(patches) / 10), HELD_OUT))
     return patches[:held], patches[held:]
+
+
+def _dimensions(patches: Array, recipe: PotRecipe, seed: int) -> int:
+    if recipe.sphering == "pca":
+        return recipe.most_dimensions
+    # Pixels that sum to 0 predict each other exactly, and would seem to have no noise. So the
+    # patches get a random DC back, which takes up one component.
+    brightness = np.random.default_rng(seed).normal(0, patches.std(), (len(patches), 1))
+    fit = bayesian_pca(patches + brightness, recipe.most_dimensions + 1, seed=seed)
+    return max(1, fit.n_components - 1)
 
 
 def _spare_filters(patches: Array, directions: Array, beta: float) -> Array:

@@ -1,5 +1,6 @@
 """Running a filter on every window of a plane, and averaging what it makes of each pixel."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -17,24 +18,23 @@ PANELS_AT_ONCE = 16
 
 
 def average_windows(solve: Solver, side: int, plane: Array, level: Array, wanted: Region) -> Array:
-    """The mean, for each pixel of `plane[wanted]`, of its estimates in the windows that hold it."""
-    margin = side - 1
-    padded = _with_margin(plane, wanted, margin)
-    height, width = padded.shape
-    # A window starts at every pixel of the flattened plane, so that a panel's windows lie side by
-    # side in memory. Those that wrap around the end of a row touch only the margins.
-    offsets = (np.arange(side)[:, None] * width + np.arange(side)).ravel()
-    count = (height - margin) * width - margin
-    pixels = np.pad(padded.ravel(), (0, PANEL))
-    levels = np.pad(_with_margin(level, wanted, margin).ravel(), (0, PANEL))
-    changes = np.zeros_like(pixels)
-    for start in range(0, count, PANELS_AT_ONCE * PANEL):
-        panels = min(PANELS_AT_ONCE, -((start - count) // PANEL))
-        windows = _gather(pixels[start:], offsets, panels)
-        solve(windows, _gather_means(levels[start:], offsets, panels))
-        _scatter(windows, offsets, changes[start:])
-    changes = changes[:-PANEL].reshape(height, width)[margin:-margin, margin:-margin]
-    return plane[wanted] + changes / side**2
+    """The mean, for each pixel of `plane[wanted]`, of its estimates in the windows that hold it.
+
+    Windows stay inside the plane, since mirrored noise looks like structure and would survive.
+    Only a plane that is smaller than a window is mirrored to fill one.
+    """
+    near = tuple(slice(max(part.start - side + 1, 0), part.stop + side - 1) for part in wanted)
+    filling = [(0, max(side - extent, 0)) for extent in plane.shape]
+    pixels, levels = (np.pad(array[near], filling, "reflect") for array in (plane, level))
+    holders = np.outer(
+        *(np.convolve(np.ones(size - side + 1), np.ones(side)) for size in pixels.shape)
+    )
+    changes = _summed_changes(solve, side, pixels, levels) / holders.astype(np.float32)
+    rows, columns = (
+        slice(part.start - origin.start, part.stop - origin.start)
+        for part, origin in zip(wanted, near, strict=True)
+    )
+    return plane[wanted] + changes[rows, columns]
 
 
 def solve_patches(solve: Solver, patches: Array, level: float = 1.0) -> Array:
@@ -46,13 +46,24 @@ def solve_patches(solve: Solver, patches: Array, level: float = 1.0) -> Array:
     return patches + windows.transpose(0, 2, 1).reshape(-1, pixels)[:count]
 
 
-def _with_margin(plane: Array, wanted: Region, margin: int) -> Array:
-    """`plane[wanted]` and the pixels around it, mirrored where the plane ends."""
-    rows, columns = (
-        np.pad(np.arange(extent), margin, "reflect")[side.start : side.stop + 2 * margin]
-        for side, extent in zip(wanted, plane.shape, strict=True)
-    )
-    return np.ascontiguousarray(plane[rows][:, columns])
+def _summed_changes(solve: Solver, side: int, plane: Array, level: Array) -> Array:
+    """A window starts at each pixel of the flattened plane, so that a panel is one run of memory.
+
+    Those that wrap around the end of a row get a noise level of 0, and so change nothing.
+    """
+    height, width = plane.shape
+    offsets = (np.arange(side)[:, None] * width + np.arange(side)).ravel()
+    count = plane.size - offsets[-1]
+    whole = np.zeros_like(plane, order="C")
+    whole[: height - side + 1, : width - side + 1] = 1
+    pixels, levels, whole = (np.pad(array.ravel(), (0, PANEL)) for array in (plane, level, whole))
+    changes = np.zeros_like(pixels)
+    for start in range(0, count, PANELS_AT_ONCE * PANEL):
+        panels = min(PANELS_AT_ONCE, math.ceil((count - start) / PANEL))
+        windows = _gather(pixels[start:], offsets, panels)
+        solve(windows, _gather_means(levels[start:], whole[start:], offsets, panels))
+        _scatter(windows, offsets, changes[start:])
+    return changes[:-PANEL].reshape(height, width)
 
 
 @kernel
@@ -69,14 +80,14 @@ def _gather(pixels: Array, offsets: Array, panels: int) -> Array:
 
 
 @kernel
-def _gather_means(levels: Array, offsets: Array, panels: int) -> Array:
+def _gather_means(levels: Array, whole: Array, offsets: Array, panels: int) -> Array:
     totals = np.zeros(panels * PANEL, np.float32)
     for offset in offsets:
         source = levels[offset:]
         for window in range(len(totals)):
             totals[window] += source[window]
     for window in range(len(totals)):
-        totals[window] /= len(offsets)
+        totals[window] *= whole[window] / len(offsets)
     return totals.reshape(panels, PANEL)
 
 
