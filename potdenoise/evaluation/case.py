@@ -53,16 +53,18 @@ def _matched(given: ArrayLike, clean: Array, role: str) -> Array:
         raise ValueError(
             f"The {role}'s shape is {image.shape}, but the clean image's is {clean.shape}."
         )
-    if image.dtype != clean.dtype:
-        # Means, because even strong noise leaves them alone.
-        low, high = sorted(abs(each.mean(dtype=np.float64)) for each in (image, clean))
-        noise_of_mean = 4 * np.std(image, dtype=np.float64) / np.sqrt(image.size)
-        if high > UNIT_RATIO * (low + noise_of_mean) and low > 0 and clean.min() >= 0:
-            raise ValueError(
-                f"The {role} ({image.dtype}) and the clean image ({clean.dtype}) are in different "
-                "units. Save both with one bit depth."
-            )
+    if image.dtype != clean.dtype and _differ_in_units(image, clean):
+        raise ValueError(
+            f"The {role} ({image.dtype}) and the clean image ({clean.dtype}) are in different "
+            "units. Save both with one bit depth."
+        )
     return image
+
+
+def _differ_in_units(first: Array, second: Array) -> bool:
+    """Noise can multiply a dark image's mean or a flat one's maximum, but units multiply both."""
+    sizes = [(abs(each.mean(dtype=np.float64)), float(each.max())) for each in (first, second)]
+    return all(0 < UNIT_RATIO * min(pair) < max(pair) for pair in zip(*sizes, strict=True))
 
 
 def _is_grey(image: Array) -> bool:
