@@ -30,6 +30,7 @@ from potdenoise.pixels import as_stored
 SAMPLES = Path(__file__).parent.parent / "sample_images"
 SIGMA, SIDE = 25, 2048
 SETS = {"grey": "BSD68", "colour": "CBSD68"}
+WHOLE_SET = "68"  # images; only this compares with published figures
 # A method is timed again, for its best time, until it has had this many seconds or calls.
 PATIENCE, MOST_CALLS = 2.0, 5
 
@@ -37,13 +38,13 @@ PATIENCE, MOST_CALLS = 2.0, 5
 @dataclass(frozen=True)
 class Method:
     label: str
-    run: Callable[[Array, float, int], Array]
+    run: Callable[..., Array]  # (image, sigma, threads=)
     slow: bool = False  # timed on the crop
     ours: bool = False
 
 
 def shipped(model: str, slow: bool = False) -> Method:
-    return Method(model, lambda image, sigma, n: denoise(image, sigma, model, 1, n), slow, True)
+    return Method(model, partial(denoise, model=model), slow, ours=True)
 
 
 METHODS = {
@@ -57,7 +58,7 @@ METHODS = {
     "skimage": Method("scikit-image NL-means", peers.skimage_nl_means, slow=True),
 }
 # Whole sets at sigma 25, from the tables of Zhang, Zuo and Zhang (FFDNet, 2018). FFDNet runs here
-# without its weights, and BM3D's figure stands in when the bm3d package was not scored.
+# without its weights, and BM3D's figure stands in when the bm3d package has no whole-set score.
 PUBLISHED = {"ffdnet": {"grey": 29.19, "colour": 31.21}, "bm3d": {"grey": 28.57, "colour": 30.71}}
 RATIOS = [
     ("fast", "bm3dcpu"),
@@ -69,11 +70,11 @@ RATIOS = [
 
 
 def measure_speed(method: Method, image: Array, threads: int) -> dict[str, Any]:
-    method.run(image[:64, :64].copy(), SIGMA, threads)
+    method.run(image[:64, :64].copy(), SIGMA, threads=threads)
     calls: list[tuple[float, float]] = []
     while len(calls) < MOST_CALLS and sum(wall for wall, _ in calls) < PATIENCE:
         wall, cpu = time.perf_counter(), time.process_time()
-        method.run(image, SIGMA, threads)
+        method.run(image, SIGMA, threads=threads)
         calls.append((time.perf_counter() - wall, time.process_time() - cpu))
     wall, cpu = min(calls)
     return {"side": len(image), "rate": len(image) ** 2 / 1e6 / wall, "cores": cpu / wall}
@@ -110,26 +111,25 @@ def print_ratios(kind: str, speed: dict[str, Any]) -> None:
 
 
 def qualities(kind: str, options: argparse.Namespace) -> dict[str, Any]:
-    """Mean PSNR by method, under the protocol of `potdenoise eval`."""
+    """Mean scores by method and number of images, under the protocol of `potdenoise eval`."""
     clean = read_folder(options.data / "benchmarks" / SETS[kind], options.every)
     runs = {
-        name: partial(lambda run, *given: run(*given, available_cores()), METHODS[name].run)
+        name: partial(METHODS[name].run, threads=available_cores())
         for name in options.methods
         if name != "ffdnet"
     }
     found = {}
     for mean in evaluate(clean, SIGMA, runs).mean:
-        found[mean.method] = {"psnr": mean.psnr, "ssim": mean.ssim, "images": len(clean)}
+        found[mean.method] = {str(len(clean)): {"psnr": mean.psnr, "ssim": mean.ssim}}
         label = METHODS[mean.method].label if mean.method in METHODS else mean.method
         print(f"{kind:7}{label:23}{mean.psnr:.2f} dB on {len(clean)} of {SETS[kind]}", flush=True)
     return found
 
 
 def points(kind: str, results: dict[str, Any]) -> list[dict[str, Any]]:
-    """For the plot: each method that has both figures, at the most threads that it was given."""
-    quality = results["quality"].get(kind, {})
-    if any(score["images"] != 68 for score in quality.values()):
-        raise SystemExit("The plot holds published figures, so it needs quality with --every 1.")
+    """For the plot: each method with a speed and a whole set's PSNR, at its most threads."""
+    scored = results["quality"].get(kind, {})
+    quality = {name: scores[WHOLE_SET] for name, scores in scored.items() if WHOLE_SET in scores}
     return [
         {
             "label": METHODS[name].label,
@@ -154,7 +154,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--crop", type=int, default=512, help="the slow methods' side")
     parser.add_argument("--every", type=int, default=6, help="score every so many images")
     parser.add_argument("--json", type=Path, help="results to add to, so that parts can run apart")
-    parser.add_argument("--plot", type=Path, help="draw PSNR against speed")
+    parser.add_argument("--plot", type=Path, help="draw PSNR (of --every 1) against speed")
     return parser.parse_args()
 
 
@@ -169,7 +169,8 @@ def main() -> None:
             # Every method brings its own threads, and BLAS's would be extra.
             with threadpool_limits(1, "blas"):
                 found = (speeds if part == "speed" else qualities)(kind, options)
-            results[part].setdefault(kind, {}).update(found)
+            for name, figures in found.items():
+                results[part].setdefault(kind, {}).setdefault(name, {}).update(figures)
             if part == "speed":
                 print_ratios(kind, found)
             if options.json:

@@ -28,7 +28,7 @@ def plot_frontier(panels: dict[str, list[dict[str, Any]]]) -> Figure:
             )
         axes.set(title=title, xscale="log", xlabel="megapixels a second", ylabel="PSNR (dB)")
         axes.xaxis.set_major_formatter(FormatStrFormatter("%g"))
-        axes.margins(0.14)
+        axes.margins(0.18, 0.12)
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
     note = "Hollow points: published PSNR. Every speed is measured on the same cores."
