@@ -27,7 +27,6 @@ with needs_extra("dask", "--scheduler"):
 
 CONNECT_SECONDS = 4
 WORKER_SECONDS = 60
-BLOCK_SAMPLES = 2**22
 
 
 def run_on_cluster(
@@ -102,7 +101,7 @@ def _spread(
     image = denoised(image, denoiser)
     with output_file(task.output) as temporary:
         ZARR.codec.create(image, temporary)
-        rounds = list(ZARR.codec.rounds(image, temporary, BLOCK_SAMPLES))
+        rounds = list(ZARR.codec.rounds(image, temporary))
         fill = partial(
             _fill, source=task.source, path=temporary, settings=settings, threads=threads
         )

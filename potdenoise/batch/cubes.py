@@ -13,7 +13,7 @@ from potdenoise.pixels import as_stored
 
 FEWEST_DEFAULT_BANDS = 8
 # A cube is held whole. Past this many values, a file that could stream does so unless told.
-LARGEST_DEFAULT_CUBE = 2**29
+LARGEST_DEFAULT_CUBE = 10**8
 
 
 def denoised(image: Image, denoiser: Denoiser) -> Image:

@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from potdenoise.atomic import replacing
@@ -37,6 +38,7 @@ def run_task(
             with admit(max(page.area for page in image.pages)) as threads:
                 denoiser = Denoiser(settings, model, threads, lambda done: progress(done / total))
                 result = converted(denoised(image, denoiser), source, target)
+                result = replace(result, destination=task.output)
                 with output_file(task.output) as temporary:
                     target.codec.write(result, temporary, settings.quality)
         if result.lost:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +15,8 @@ LARGEST_PAGE = 2 * 10**9  # pixels, where a page is decoded whole
 LARGEST_PAGE_BYTES = 32 * 10**9
 LARGEST_STREAMED_PAGE = 10**12  # pixels, in tiles or chunks
 MOST_PAGES = 10**6
+# Surveying a page decodes many of its tiles, so a page up to this size is better decoded once.
+SMALL_PAGE_BYTES = 2**26
 
 # "other" is samples whose meaning the file does not give, or that no other format holds.
 Colour = Literal["grey", "RGB", "CMYK", "Lab", "other"]
@@ -113,6 +116,7 @@ class Image:
     band_axis: int | None = None  # which of those the file declares to be channels
     lossy: bool = False
     converted_to: str | None = None  # a format's name, in which case there is no `native`
+    destination: Path | None = None  # the name that it will have once written
     lost: list[str] = field(default_factory=list)  # what its reader or writer could not carry over
 
     @property

@@ -5,18 +5,20 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from potdenoise.arrays import Array, Region
+from potdenoise.arrays import Array, Region, Sliceable
 from potdenoise.extras import needs_extra
 from potdenoise.files.axes import Axes, Box, stacked_axes
 from potdenoise.files.formats import ZARR_MARKS
-from potdenoise.files.image import Image, Metadata, Page, Refusal
+from potdenoise.files.image import SMALL_PAGE_BYTES, Image, Metadata, Page, Refusal
 from potdenoise.files.pyramids import boxes, shrink
-from potdenoise.pipeline.windows import corners, sides
+from potdenoise.pipeline.tiles import relative
+from potdenoise.pipeline.windows import corners, sides, whole
 
 with needs_extra("dask", "Zarr"):
     import zarr
@@ -62,7 +64,8 @@ def read(path: Path) -> Image:
         pages += axes.pages(array.dtype, partial(slabs.read, array, axes), streamed=True)
     if not pyramids:
         raise Refusal("this Zarr group holds no OME-Zarr image. Name one of the arrays inside it.")
-    stack_names = [names[axis] for axis in axes.stack_axes] if names and len(pyramids) == 1 else []
+    named = len(pyramids) == 1 and len(names) == len(axes.shape)
+    stack_names = [names[axis] for axis in axes.stack_axes] if named else []
     return Image(
         pages,
         Store(path, pyramids),
@@ -104,15 +107,15 @@ def create(image: Image, path: Path) -> None:
         folder.chmod(folder.stat().st_mode | 0o700)
 
 
-def rounds(image: Image, path: Path, samples: int | None = None) -> Iterator[list[Block]]:
-    """Blocks of about `samples`. Those of a round may be filled at once, after the round before."""
+def rounds(image: Image, path: Path) -> Iterator[list[Block]]:
+    """The blocks of a round may be filled at once, after the round before."""
     pyramids = _store(image).pyramids
     for level in range(max(len(_new_levels(image, pyramid)) for pyramid in pyramids)):
         yield [
             Block(number, level, box)
             for number, pyramid in enumerate(pyramids)
             if level < len(pyramid.levels)
-            for box in _boxes(pyramid, level, path, samples or BLOCK_SAMPLES)
+            for box in _boxes(pyramid, level, path)
         ]
 
 
@@ -126,7 +129,8 @@ class Filler:
             {index: next(pages) for index in np.ndindex(pyramid.axes.stack)}
             for pyramid in self._pyramids
         ]
-        self._opened: dict[tuple[int, tuple[int, ...]], Any] = {}
+        self._first: Page | None = None
+        self._opened: list[Sliceable] = []
 
     def fill(self, block: Block) -> None:
         levels = self._pyramids[block.pyramid].levels
@@ -139,19 +143,14 @@ class Filler:
 
     def _gather(self, block: Block, dtype: np.dtype) -> Array:
         axes, box = self._pyramids[block.pyramid].axes, block.box
-        spans = [box[axis] for axis in axes.stack_axes]
-        places = {
-            (
-                block.pyramid,
-                tuple(span.start + at for span, at in zip(spans, place, strict=True)),
-            ): place
-            for place in np.ndindex(sides(tuple(spans)))
-        }
-        if places.keys() != self._opened.keys():
-            self._opened = {key: self._pages[key[0]][key[1]].open() for key in places}
+        indices = product(*(range(box[axis].start, box[axis].stop) for axis in axes.stack_axes))
+        pages = [self._pages[block.pyramid][index] for index in indices]
+        if pages[0] is not self._first:
+            self._first, self._opened = pages[0], [page.open() for page in pages]
         values = np.empty(sides(box), dtype)
-        for key, place in places.items():
-            axes.arranged(values)[place] = self._opened[key][box[axes.rows], box[axes.columns]]
+        arranged = axes.arranged(values)
+        for place, pixels in zip(np.ndindex(arranged.shape[:-3]), self._opened, strict=True):
+            arranged[place] = pixels[box[axes.rows], box[axes.columns]]
         return values
 
 
@@ -159,25 +158,33 @@ class _Slabs:
     """Reads a region of all the pages that share chunks at once, so as to decode those once."""
 
     def __init__(self) -> None:
-        self._recent: dict[Any, Array] = {}
+        self._group: object = None
+        self._recent: dict[object, Array] = {}
 
     def read(self, array: Any, axes: Axes, index: tuple[int, ...], region: Region) -> Array:
         depths = [array.chunks[axis] for axis in axes.stack_axes]
-        size = math.prod((*depths, *sides(region), axes.page_shape[2], array.dtype.itemsize))
-        if size > CACHE_BYTES:
-            depths = [1] * len(depths)
-        within = tuple(at % depth for at, depth in zip(index, depths, strict=True))
-        starts = [at - offset for at, offset in zip(index, within, strict=True)]
-        pages = [slice(at, at + depth) for at, depth in zip(starts, depths, strict=True)]
-        box = axes.box(pages, region)
-        if math.prod(depths) == 1:
-            return axes.arranged(array[box])[within]
-        key = (id(array), corners(box))
-        if key not in self._recent:
+        height, width, samples = axes.page_shape
+        pixel_bytes = math.prod(depths) * samples * array.dtype.itemsize
+        small = height * width * pixel_bytes <= SMALL_PAGE_BYTES
+        outer = whole(axes.page_shape) if small else region
+        size = math.prod(sides(outer)) * pixel_bytes
+        if not small and (math.prod(depths) == 1 or size > CACHE_BYTES):
+            box = axes.box([slice(at, at + 1) for at in index], region)
+            return axes.arranged(array[box])[(0,) * len(index)]
+
+        pages = [_chunk_around(at, depth) for at, depth in zip(index, depths, strict=True)]
+        if self._group != (id(array), pages):
+            self._group, self._recent = (id(array), pages), {}
+        if (key := corners(outer)) not in self._recent:
             while sum(slab.nbytes for slab in self._recent.values()) + size > CACHE_BYTES:
                 del self._recent[next(iter(self._recent))]
-            self._recent[key] = axes.arranged(array[box])
-        return self._recent[key][within]
+            self._recent[key] = axes.arranged(array[axes.box(pages, outer)])
+        within = (at % depth for at, depth in zip(index, depths, strict=True))
+        return self._recent[key][(*within, *relative(region, outer))]
+
+
+def _chunk_around(index: int, depth: int) -> slice:
+    return slice(index // depth * depth, (index // depth + 1) * depth)
 
 
 def _images(node: Any) -> Iterator[tuple[list[str], list[str]]]:
@@ -225,18 +232,18 @@ def _new_levels(image: Image, pyramid: Pyramid) -> range:
     return range(len(pyramid.levels) if image.pages[0].denoised else 1)
 
 
-def _boxes(pyramid: Pyramid, level: int, path: Path, samples: int) -> list[Box]:
+def _boxes(pyramid: Pyramid, level: int, path: Path) -> list[Box]:
     """A level in blocks of whole shards or chunks, one group of pages after another."""
     axes, array = pyramid.axes, zarr.open_array(path / pyramid.levels[level], mode="r")
-    if level:
-        samples //= math.ceil(
-            zarr.open_array(path / pyramid.levels[level - 1], mode="r").size / array.size
-        )
     block = list(array.shards or array.chunks)
     if axes.samples is not None:
         block[axes.samples] = array.shape[axes.samples]
     depth = math.prod(block) // (block[axes.rows] * block[axes.columns])
-    samples *= min(depth, DEEP_BLOCK_FACTOR) if level == 0 else 1
+    if level:
+        upper = zarr.open_array(path / pyramid.levels[level - 1], mode="r")
+        samples = BLOCK_SAMPLES * array.size // upper.size
+    else:
+        samples = BLOCK_SAMPLES * min(depth, DEEP_BLOCK_FACTOR)
     tall = max(1, math.isqrt(samples // depth) // block[axes.rows]) * block[axes.rows]
     wide = samples // (depth * min(tall, array.shape[axes.rows]))
     block[axes.rows] = tall

@@ -11,6 +11,7 @@ from PIL import Image
 
 import potdenoise
 from potdenoise.batch import cluster
+from potdenoise.files import zarrs
 
 
 def test_a_cluster_gives_the_local_result_although_a_worker_dies(denoise_files, photo, monkeypatch):
@@ -26,7 +27,7 @@ def test_a_cluster_gives_the_local_result_although_a_worker_dies(denoise_files, 
         return findings
 
     monkeypatch.setattr(cluster, "_fill", die_once)
-    monkeypatch.setattr(cluster, "BLOCK_SAMPLES", 1000)
+    monkeypatch.setattr(zarrs, "BLOCK_SAMPLES", 1000)
     zarr.create_array("in.zarr", data=photo, chunks=(16, 32, 3))
     Image.fromarray(photo).save("a.png")
     Path("b.png").write_text("no image")

@@ -34,9 +34,7 @@ def apart(cube):
         ({}, ["--bands"], together),
     ],
 )
-def test_declared_bands_go_together_and_pages_if_asked(
-    denoise_files, cube, layout, option, method
-):
+def test_declared_bands_go_together_and_pages_if_asked(denoise_files, cube, layout, option, method):
     tifffile.imwrite("in.tif", cube, photometric="minisblack", **layout)
     record = json.loads(denoise_files("in.tif", "-o", "out.tif", "--json", *option).stdout)
     assert (tifffile.imread("out.tif") == method(cube)).all()

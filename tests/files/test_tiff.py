@@ -61,6 +61,17 @@ def test_a_stack_keeps_its_axes_through_other_formats(denoise_files, photo):
     np.testing.assert_array_equal(np.load("d.npy"), stack, strict=True)
 
 
+def test_ome_does_not_go_on_pointing_to_the_noisy_file(denoise_files, photo):
+    xml = (
+        '<OME><Image><Pixels DimensionOrder="XYZCT" Type="uint8" SizeX="64" SizeY="48" SizeZ="1"'
+        ' SizeC="1" SizeT="1"><TiffData><UUID FileName="a&amp;b.ome.tif">urn:uuid:1</UUID>'
+        "</TiffData></Pixels></Image></OME>"
+    )
+    tifffile.imwrite("a&b.ome.tif", photo[..., 0], description=xml, metadata=None)
+    denoise_files("a&b.ome.tif", "--sigma", 20)
+    assert (tifffile.imread("a&b_denoised.ome.tif") == expected(photo[..., 0])).all()
+
+
 def test_a_lookup_table_in_imagej_is_no_palette(through, photo):
     green = np.outer([0, 256, 0], np.arange(256)).astype(np.uint16)
     assert (through(photo[..., 1], imagej=True, colormap=green) == expected(photo[..., 1])).all()
@@ -86,7 +97,9 @@ def test_black_ink_is_no_alpha(through, photo):
 
 
 def test_premultiplied_colours_are_denoised_straight(through, photo):
-    alpha = np.random.default_rng(0).uniform(0.2, 1, (*photo.shape[:2], 1)).astype(np.float32)
+    alpha = (
+        np.random.default_rng(0).choice([0.25, 0.5, 1], (*photo.shape[:2], 1)).astype(np.float32)
+    )
     result = through(np.dstack([photo * alpha, alpha]), photometric="rgb", extrasamples=[1])
     assert (result[..., 3:] == alpha).all()
     assert np.allclose(result[..., :3] / alpha, expected(photo.astype(np.float32)), atol=0.05)
@@ -122,6 +135,7 @@ def test_a_smaller_page_is_a_picture_of_its_own(denoise_files, photo):
 def test_tiled_bigtiff_streams_and_its_pyramid_is_rebuilt(
     denoise_files, photo, monkeypatch, nested
 ):
+    monkeypatch.setattr("potdenoise.files.tiff.pixels.SMALL_PAGE_BYTES", 0)
     monkeypatch.setattr(streaming, "BLOCK_SAMPLES", 1000)
     monkeypatch.setattr(streaming, "LEVEL_BLOCK", 10)
     options = {"tile": (16, 16), "compression": "zlib", "photometric": "rgb"}

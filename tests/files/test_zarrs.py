@@ -9,6 +9,7 @@ from potdenoise.files import zarrs
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(zarrs, "BLOCK_SAMPLES", 1000)
+    monkeypatch.setattr(zarrs, "SMALL_PAGE_BYTES", 4000)
 
 
 @pytest.mark.parametrize(

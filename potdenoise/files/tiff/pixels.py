@@ -5,13 +5,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
 from potdenoise.arrays import Array, Region, Sliceable
 from potdenoise.files.formats import CAMERA_RAW
-from potdenoise.files.image import COLOUR_SAMPLES, Colour, Page, Refusal, check_size, cut_short
+from potdenoise.files.image import (
+    COLOUR_SAMPLES,
+    SMALL_PAGE_BYTES,
+    Colour,
+    Page,
+    Refusal,
+    check_size,
+    cut_short,
+)
 from potdenoise.pipeline.tiles import relative
-from potdenoise.pipeline.windows import Window, sides
+from potdenoise.pipeline.windows import Window, sides, whole
 
 JPEGS = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
 COLOURS: dict[int, Colour] = {
@@ -35,7 +43,7 @@ def page_of(path: Path, directory: Any, shift: int = 0) -> Page:
         _ = directory.decode  # tifffile looks into the file to build this, so do it while open
     colour = COLOURS.get(directory.photometric, "other")
     if directory.photometric == PHOTOMETRIC.YCBCR and directory.compression in JPEGS:
-        colour = "RGB" if directory.planarconfig == 1 else colour
+        colour = "RGB" if directory.planarconfig == PLANARCONFIG.CONTIG else colour
     samples, bits = directory.samplesperpixel, directory.bitspersample
     if samples < COLOUR_SAMPLES[colour]:
         colour = "other"
@@ -44,13 +52,13 @@ def page_of(path: Path, directory: Any, shift: int = 0) -> Page:
     shape = (directory.imagelength, directory.imagewidth, samples)
 
     def open_pixels() -> Sliceable:
-        if directory.is_tiled:
+        if directory.is_tiled and directory.nbytes > SMALL_PAGE_BYTES:
             return Window(shape, dtype, lambda region: _decode(path, directory, region, dtype))
         if is_raw(directory):
             start, order = directory.dataoffsets[0] + shift, directory.parent.byteorder
             planes = np.fromfile(path, dtype.newbyteorder(order), directory.size, offset=start)
             return interleaved(planes.astype(dtype, copy=False).reshape(directory.shaped))
-        return _decode(path, directory, (slice(0, shape[0]), slice(0, shape[1])), dtype)
+        return _decode(path, directory, whole(shape), dtype)
 
     short = dtype.kind == "u" and bits < 8 * dtype.itemsize
     page = Page(

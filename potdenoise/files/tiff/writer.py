@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffWriter
+from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TIFF, TiffWriter
 
 from potdenoise.arrays import Array
 from potdenoise.files.image import COLOUR_SAMPLES, Image, Page
 from potdenoise.files.jpeg import DEFAULT_QUALITY
 from potdenoise.files.samples import widened
 from potdenoise.files.tiff import tags
+from potdenoise.files.tiff.ome import point_to_itself
 from potdenoise.files.tiff.pixels import JPEGS, flipped, has_palette, is_raw
 from potdenoise.files.tiff.reader import Source
 from potdenoise.files.tiff.streaming import tiles, with_rebuilt_levels
@@ -31,7 +32,9 @@ KEPT_COMPRESSIONS = {
     COMPRESSION.ZSTD,
 }
 PHOTOMETRICS = {"grey": "minisblack", "other": "minisblack", "RGB": "rgb", "CMYK": "separated"}
-COLOUR_MAP, REFERENCE_BLACK_WHITE = 320, 532
+COLOUR_MAP = 320
+# The palette, the range of its indices, and the definition of YCbCr.
+NOT_FOR_RGB = {COLOUR_MAP, 280, 281, 529, 531, 532}
 # Tags on how the old pixels were coded or where they lay; tifffile writes its own.
 CODING_TAGS = {288, 289, 292, 293, 347, *range(512, 522), 530, 50674}
 CODING_TAGS |= {tags.X_RESOLUTION, tags.Y_RESOLUTION, tags.RESOLUTION_UNIT}
@@ -51,7 +54,13 @@ def write(image: Image, path: Path, quality: int | None) -> None:
     source = image.native
     if source and all(_can_overwrite(plane) for plane in source.planes):
         _overwrite(image, source, path)
-        return
+    else:
+        _rewrite(image, source, path, quality)
+    if source and image.destination and source.planes[0].directory.is_ome:
+        point_to_itself(path, source.path, image.destination)
+
+
+def _rewrite(image: Image, source: Source | None, path: Path, quality: int | None) -> None:
     size = sum(math.prod(page.shape) * page.dtype.itemsize for page in image.pages)
     if source:
         order, entries = source.dialect.order, _own_entries(image, source, path.parent, quality)
@@ -104,7 +113,7 @@ def _own_entries(
                 options |= {"resolution": (across, down), "resolutionunit": old.resolutionunit}
         if page.colour == "RGB" and old.photometric != PHOTOMETRIC.RGB:
             options["photometric"] = "rgb"
-            stale |= {COLOUR_MAP, REFERENCE_BLACK_WHITE, 280, 281, 529, 531}
+            stale |= NOT_FOR_RGB
         elif old.photometric == PHOTOMETRIC.PALETTE:
             options["colormap"] = old.colormap
             stale.add(COLOUR_MAP)
@@ -121,7 +130,7 @@ def _tile(old: Any) -> tuple[int, int] | None:
 def _compression(page: Page, old: Any, quality: int | None) -> dict[str, Any]:
     if old.compression in JPEGS and page.dtype == np.uint8 and page.shape[2] in (1, 3):
         level = {"level": quality or DEFAULT_QUALITY}
-        if page.colour == "RGB" and old.planarconfig == 1:
+        if page.colour == "RGB" and old.planarconfig == PLANARCONFIG.CONTIG:
             return {"compression": "jpeg", "compressionargs": level, "subsampling": (1, 1)}
         if page.shape[2] == 1:
             return {"compression": "jpeg", "compressionargs": level}
@@ -150,11 +159,14 @@ def _new_entries(image: Image, exif: list[tags.Tag]) -> Iterator[Entry]:
     ]
     first_tags = exif + [tag for tag in added if tag.value]
     for index, page in enumerate(image.pages):
-        extras = range(max(1, COLOUR_SAMPLES[page.colour]), page.shape[2])
+        extras = [
+            "unassalpha" if sample == page.alpha else "unspecified"
+            for sample in range(max(1, COLOUR_SAMPLES[page.colour]), page.shape[2])
+        ]
         options = {
             "photometric": PHOTOMETRICS[page.colour],
             "planarconfig": "contig" if page.shape[2] > 1 else None,
-            "extrasamples": [2 * (sample == page.alpha) for sample in extras] or None,
+            "extrasamples": extras or None,
             "tile": TILE if page.streamed else None,
             "resolution": metadata.dpi,
             "compression": "zlib",
@@ -183,7 +195,7 @@ def _write_entry(writer: TiffWriter, entry: Entry, dialect: tags.Dialect) -> Non
             "predictor": False,
         }
     height, width, samples = page.shape
-    separate = options["planarconfig"] == 2
+    separate = options["planarconfig"] == PLANARCONFIG.SEPARATE
     shape = (samples, height, width) if separate else page.shape[: 2 + (samples > 1)]
     data: Array | Iterator[Array]
     if options["tile"]:
