@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
-from timing import best_seconds
 
 from potdenoise.arrays import Array
 from potdenoise.metrics import psnr
@@ -71,8 +70,8 @@ def main() -> None:
     print(summary.format(DRAWS, *np.mean(rows, axis=0)))
 
     noisy, sigmas = draw(clean, 0)
-    ours = best_seconds(lambda: denoise_cube(noisy, model=options.model))
-    print(f"The first draw:\n  denoise_bands: {rows[0][1]:.2f} dB in {ours:.2f} s")
+    print("The first draw:")
+    ours = report("denoise_bands", lambda: denoise_cube(noisy, model=options.model).cube)
     report(
         "each band alone, sigma known",
         lambda: np.array(
