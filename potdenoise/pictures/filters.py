@@ -46,14 +46,14 @@ def cells_mosaic(filters: Array, pooling: Array) -> Array:
 def topographic_figure(filters: Array) -> Figure:
     """The filters in their grid, beside maps of what each is tuned to."""
     grid, shapes = math.isqrt(len(filters)), measure_shapes(filters)
-    maps = {
+    maps: dict[str, tuple[Array, dict[str, Any]]] = {
         "Orientation, degrees": (shapes.orientation, {"cmap": "hsv", "vmin": 0, "vmax": 180}),
         "Frequency, cycles a pixel": (shapes.frequency, {}),
         "Position, pixels across": (shapes.position[:, 1], {"cmap": "cividis"}),
         "Position, pixels down": (shapes.position[:, 0], {"cmap": "cividis"}),
     }
     figure = Figure(figsize=(14, 7.2), dpi=100, layout="constrained")
-    left, right = figure.subfigures(1, 2)
+    left, right = figure.subfigures(1, 2, squeeze=False)[0]
     _show(left.subplots(), "Inverse filters", mosaic(filters), cmap="gray", vmin=0, vmax=255)
     for axes, (title, (values, style)) in zip(right.subplots(2, 2).flat, maps.items(), strict=True):
         right.colorbar(_show(axes, title, values.reshape(grid, grid), **style), shrink=0.8)

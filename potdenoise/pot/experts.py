@@ -47,7 +47,7 @@ class Experts:
         gradients = {"filters": shares.T @ self.slopes(responses, rates)}
         if "alpha" in names:
             gradients["alpha"] = self.alpha * np.log(rates).mean(axis=0)
-        if "pooling" in names:
+        if "pooling" in names and self.pooling is not None:
             precisions = self.alpha / len(points) / rates
             gradients["pooling"] = self.pooling * (precisions.T @ self._activities(responses))
         return gradients

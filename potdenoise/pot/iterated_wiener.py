@@ -23,7 +23,7 @@ from potdenoise.simd import PANEL, multiply, panel
 # Independent experts reach their least error about where they converge. Pooled or overlapping ones
 # go on to flatten texture, which their prior finds the likeliest of all, so they are stopped early.
 ITERATIONS, EARLY_STOP = 7, 3
-GRADIENT_STEPS = 3
+GRADIENT_STEPS, MOST_GRADIENT_STEPS = 3, 12
 # For β < 2 the bound's curvature is infinite at z = 0, so |z|² gets this many noise variances more.
 SMOOTHING = 1e-3
 
@@ -48,14 +48,25 @@ class Posterior(NamedTuple):
 
 
 def iterated_wiener(
-    experts: Experts, covariance: Array, iterations: int | None = None, steps: int = GRADIENT_STEPS
+    experts: Experts, covariance: Array, iterations: int | None = None, steps: int | None = None
 ) -> Solver:
     """The filter for `experts` over pixels and noise of a positive definite `covariance`."""
     posterior = _posterior(experts, covariance)
-    if iterations is None:
-        independent = experts.pooling is None and len(posterior.to_responses) == 0
-        iterations = ITERATIONS if independent else EARLY_STOP
-    return partial(_solve, posterior, np.float32(experts.beta), iterations, steps)
+    usual_iterations, usual_steps = _schedule(posterior)
+    iterations = usual_iterations if iterations is None else iterations
+    return partial(_solve, posterior, np.float32(experts.beta), iterations, steps or usual_steps)
+
+
+def _schedule(posterior: Posterior) -> tuple[int, int]:
+    """How many iterations, and how many steps of conjugate gradients in each."""
+    if len(posterior.pooling):
+        return EARLY_STOP, GRADIENT_STEPS
+    if len(posterior.to_responses) == 0:
+        return ITERATIONS, GRADIENT_STEPS
+    # Here the preconditioner cannot follow single weights d, which range from 0 to gains times α.
+    # Conjugate gradients need about the square root of the condition number.
+    steps = round(float(np.median(posterior.gains * posterior.alpha)) ** 0.5)
+    return EARLY_STOP, min(max(steps, GRADIENT_STEPS), MOST_GRADIENT_STEPS)
 
 
 def _posterior(experts: Experts, covariance: Array) -> Posterior:

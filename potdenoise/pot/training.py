@@ -23,7 +23,6 @@ from potdenoise.variational_pca import bayesian_pca
 HELD_OUT = 4096
 HELD_OUT_SIGMA = 20 / 255
 MEASUREMENTS = 20
-TEMPERING_PATCHES = 512
 # A filter on sphered data, or an exponent, that is this large is on its way to infinity.
 LARGEST_PARAMETER = 1e6
 # In noise variances: a finished model that leaves more error than this has gone wrong.
@@ -52,7 +51,7 @@ class PotTraining:
         patches = sample_patches(
             images, recipe.window, recipe.patches + HELD_OUT, self._rng(PATCHES)
         )
-        self._fingerprint = hashlib.sha256(patches).hexdigest()
+        self._fingerprint = hashlib.sha256(patches.data).hexdigest()
         self._held_out, patches = _split(patches, recipe)
         with _one_thread():
             self._sphering = fit_sphering(patches, _dimensions(patches, recipe, seed))
@@ -90,11 +89,11 @@ class PotTraining:
     def model(self) -> PotModel:
         with _one_thread():
             filters = (self._sphering.forward @ self._experts.filters).astype(np.float32)
-            tempering = self._tempering()
         settings = self._choices() | {"patches": len(self._points), "steps": self.step}
         if self._started_from is not None:
             settings["started_from"] = self._started_from
-        return PotModel(replace(self._experts, filters=filters), self._spare, tempering, settings)
+        experts = replace(self._experts, filters=filters)
+        return PotModel(experts, self._spare, self._tempering(), settings)
 
     def checkpoint(self) -> Archive:
         arrays = {name: getattr(self._experts, name) for name in self._velocity}
@@ -176,17 +175,13 @@ class PotTraining:
         )
 
     def _tempering(self) -> float:
-        """The factor on α that brings the data's mean xᵀ∇E down to the number of dimensions.
+        """The factor on α at which xᵀ∇E, for sphered responses of ±1, is the number of dimensions.
 
-        The two are equal for any density and its own samples. Experts of unit norm cannot widen
-        to keep them so, and thousands of them would make a prior that wipes an image out.
+        The two are equal, on average, for any density and its own samples. Experts of unit norm
+        cannot widen to keep them so: each adds αβ/3, until the prior would wipe an image out.
         """
-        if not self.recipe.unit_norm:
-            return 1.0
-        responses = self._points[:TEMPERING_PATCHES] @ self._experts.filters
-        slopes = self._experts.slopes(responses, self._experts.rates(responses))
-        pull = float(np.vdot(responses, slopes)) / len(responses)
-        return min(1.0, self._points.shape[1] / pull)
+        pull = float(self._experts.alpha.sum()) * self.recipe.beta / 3
+        return min(1.0, self._points.shape[1] / pull) if self.recipe.unit_norm else 1.0
 
     def _rng(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=stream))
