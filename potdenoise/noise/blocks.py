@@ -6,7 +6,7 @@ from potdenoise.arrays import Array
 from potdenoise.noise.values import Values
 
 BLOCK_SIDE = 16
-# In robust ranges from the centre. Values further out are hot pixels or mark missing data.
+# In robust ranges from the centre. Values further out, such as hot pixels, count as hidden.
 FARTHEST = 100.0
 # A block is used if no more than this share of it is hidden.
 MOST_HIDDEN = 0.25

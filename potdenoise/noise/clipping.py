@@ -30,7 +30,7 @@ def with_clipping(noise: NoiseModel, black: float | None, white: float | None) -
     darkest = min(covered) if black is None else black
     brightest = max(covered) if white is None else white
     wanted = (brightest - darkest) / noise.sigma * KNOTS_A_DEVIATION
-    # A pile so far from the rest is a marker for missing data, and sigma may be too small to add.
+    # Noise that is too weak for the tables to resolve leaves no bias that matters.
     if not 0 < wanted < 4 * MOST_KNOTS:
         return noise
     knots = np.linspace(darkest, brightest, int(np.clip(wanted, len(known), MOST_KNOTS)))

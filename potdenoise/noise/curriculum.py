@@ -49,8 +49,8 @@ class Lesson:
 
 def untouched(scene: Array, rng: Generator) -> Lesson:
     kind = rng.random()
-    if kind < 0.2:
-        drawn = (drawing if kind < 0.12 else _pattern)(len(scene), rng)
+    if kind < 0.14:
+        drawn = (drawing if kind < 0.07 else _pattern)(len(scene), rng)
         scene = drawn[..., : scene.shape[2]]
     if rng.random() < 0.35:
         scene = _compressed(scene, 50, rng)
@@ -81,14 +81,20 @@ def camera(scene: Array, rng: Generator) -> Lesson:
         scene = low + scene * ((high - low) / WHITE)
     noise = photograph(scene, rng) - scene
     side = len(scene)
+    if rng.random() < 0.55:  # stronger noise reduction, which cannot reach the coarse mottle
+        deviation = noise.std()
+        mottle = ndimage.gaussian_filter(noise, log_uniform(rng, 1, 4), axes=(0, 1), truncate=2.5)
+        grey = mottle @ LUMA[:, None]
+        noise += rng.uniform(0, 2) * grey + rng.uniform(0, 2) * (mottle - grey)
+        noise *= min(deviation, log_uniform(rng, 2, 12)) / noise.std()
     if rng.random() < 0.4:  # noise reduction spares edges, and the noise beside them
         edges = ndimage.uniform_filter(np.abs(np.gradient(scene[..., 0])).sum(axis=0), 5)[..., None]
         noise *= 1 + rng.uniform(0, 0.8) * edges / (edges + log_uniform(rng, 2, 20))
     if rng.random() < 0.5:  # gain that makes up for the lens's dark corners, or local contrast
         noise *= np.exp(np.linspace(0, rng.normal(0, 0.2), side, dtype=np.float32))[:, None]
-    if rng.random() < 0.15:  # enlarged since
+    if rng.random() < 0.12:  # enlarged since
         noise = ndimage.gaussian_filter(noise, rng.uniform(0.5, 1.3), axes=(0, 1)) * 1.6
-    noisy = _compressed(scene + noise, 65, rng) if rng.random() < 0.4 else scene + noise
+    noisy = _compressed(scene + noise, 65, rng) if rng.random() < 0.5 else scene + noise
     return Lesson(Kind.SENSOR, scene, _saved(noisy, 0.9, rng))
 
 
@@ -109,9 +115,14 @@ def detector(scene: Array, rng: Generator) -> Lesson:
         counts = rng.gamma(counts * evenness) / evenness
     read = np.sqrt(gain * log_uniform(rng, 0.05, 400))
     noise = gain * counts - scene + read * rng.standard_normal(scene.shape, np.float32)
+    if rng.random() < 0.1:  # hot or cold pixels
+        odd = rng.random(scene.shape, np.float32) < log_uniform(rng, 0.001, 0.03)
+        noise[odd] += rng.uniform(-8, 8) * noise.std() * rng.uniform(0.5, 1.2, odd.sum())
     if rng.random() < 0.35:  # demosaiced, resampled, or smeared along the scan
         widths = rng.uniform(0.3, 1.1) * np.array([rng.random() < 0.75, 1, 0])
         noise = ndimage.gaussian_filter(noise, widths)
+        if rng.random() < 0.4:  # and sharpened
+            noise += rng.uniform(0.3, 2) * (noise - ndimage.uniform_filter(noise, (3, 3, 1)))
     noisy = (scene + noise).astype(np.float32)
     added = read**2 > gain * scene.mean()
     noisy = _saved(noisy, 0.65, rng) if gain > 0.3 else noisy
@@ -120,12 +131,12 @@ def detector(scene: Array, rng: Generator) -> Lesson:
 
 # Each source's share of the lessons, how often it is in colour, and how often its scene is soft.
 SOURCES: dict[Callable[[Array, Generator], Lesson], tuple[float, float, float]] = {
-    untouched: (0.23, 0.6, 0.1),
-    white: (0.22, 0.4, 0.12),
-    compressed_white: (0.04, 0.6, 0.2),
-    correlated: (0.07, 0.55, 0.5),
-    camera: (0.27, 1.0, 0.8),
-    detector: (0.17, 0.12, 0.7),
+    untouched: (0.28, 0.65, 0.08),
+    white: (0.17, 0.4, 0.12),
+    compressed_white: (0.035, 0.6, 0.2),
+    correlated: (0.055, 0.55, 0.5),
+    camera: (0.31, 1.0, 0.8),
+    detector: (0.15, 0.12, 0.7),
 }
 
 
@@ -135,6 +146,16 @@ def random_lesson(photos: Sequence[Array], side: int, rng: Generator) -> Lesson:
     _, colour, soft = SOURCES[source]
     channels = 3 if rng.random() < colour else 1
     return source(_scene(photos, side, channels, rng.random() < soft, rng), rng)
+
+
+def favouring_texture(photos: Sequence[Array]) -> list[Array]:
+    """`photos`, with more copies of the fifth that have the least of flat ground."""
+
+    def calmest_detail(photo: Array) -> float:
+        detail = np.abs(np.diff(photo[::8, :, 1].astype(np.float32)))
+        return float(np.quantile(ndimage.uniform_filter1d(detail, 32), 0.15))
+
+    return [*photos, *2 * sorted(photos, key=calmest_detail)[len(photos) * 4 // 5 :]]
 
 
 def as_brought(noisy: Array, rng: Generator) -> Array:
@@ -153,7 +174,10 @@ def _scene(photos: Sequence[Array], side: int, channels: int, soft: bool, rng: G
         scene = np.vstack([np.hstack(parts[:2]), np.hstack(parts[2:])])
     else:
         scene = random_scene(photo, side, channels, rng, soft)
-    if rng.random() < 0.25:
+    if rng.random() < (0.06 if soft else 0.2):  # texture all over, the hardest to tell from noise
+        other = random_scene(photos, side, channels, rng, soft)
+        scene = scene + rng.uniform(0.4, 1) * (other - ndimage.uniform_filter(other, (9, 9, 1)))
+    if rng.random() < (0.25 if soft else 0.4):
         scene = scene + rng.uniform(0.2, 1.2) * (scene - ndimage.uniform_filter(scene, (3, 3, 1)))
     if channels == 3 and rng.random() < 0.4:
         grey = scene @ LUMA[:, None]

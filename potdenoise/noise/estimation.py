@@ -1,6 +1,5 @@
 """Reading the noise model from samples of an image."""
 
-from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
@@ -12,7 +11,7 @@ from potdenoise.noise.clipping import with_clipping
 from potdenoise.noise.evidence import Evidence, gather_evidence
 from potdenoise.noise.model import SPECTRUM_SIDE, NoiseModel
 from potdenoise.noise.network import Kind, Verdict, judge, spectrum_basis
-from potdenoise.noise.values import read_values
+from potdenoise.noise.values import without_markers
 
 WEIGHTS_FILE = SHIPPED / "noise.npz"
 CURVE_KNOTS = 256
@@ -21,15 +20,14 @@ DOUBT = (0.04, 0.5)
 MEDIAN_SIZE_OF_A_NORMAL = 0.6745
 
 
-def estimate_from_patches(
-    patches: Array, sigma: float | None = None, weights: Mapping[str, Array] | None = None
-) -> NoiseModel:
+def estimate_from_patches(patches: Array, sigma: float | None = None) -> NoiseModel:
     """The noise in float64 `patches` (count, height, width, 1 or 3), NaN where pixels are hidden.
 
     Given `sigma`, the noise is white noise of that deviation, and only what clipping did to it is
-    left to find. `weights` replace the shipped network's.
+    left to find.
     """
-    channels, values = patches.shape[-1], read_values(patches)
+    channels = patches.shape[-1]
+    patches, values = without_markers(patches)
     if sigma is not None:
         return with_clipping(NoiseModel.white(sigma, channels), values.black, values.white)
     if values.span == 0:
@@ -39,7 +37,7 @@ def estimate_from_patches(
     if evidence is None:
         return NoiseModel.white(0 if blocks.size else _finest_deviation(patches), channels)
     inputs = evidence.blocks[None], evidence.membership[None], evidence.summary[None]
-    verdict = judge(weights or _shipped_weights(), *inputs)
+    verdict = judge(_shipped_weights(), *inputs)
     chance = np.exp(verdict.kind[0] - verdict.kind.max())
     chance /= chance.sum()
     noisy = 1 - chance[Kind.NONE]

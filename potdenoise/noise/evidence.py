@@ -66,7 +66,7 @@ def gather_evidence(blocks: Array, values: Values) -> Evidence | None:
     shares = np.sqrt([repeats, *piles]) * 2
     others = np.column_stack([*spectral, *spatial, *shares, *_places(means, knots, unit)])
     whole = [channels == 3, np.log(min(len(means), MOST_BLOCKS) / 128) / LOG_UNIT]
-    whole.append(max(np.log(floor / unit**2) / LOG_UNIT, -4) / 2)
+    whole += [max(np.log(floor / unit**2) / LOG_UNIT, -4) / 2, _blockiness(planes[0], floor)]
     summary = np.concatenate(
         [
             _quantiles(energies, QUANTILES).ravel(),
@@ -163,6 +163,18 @@ def _spatial_features(plane: Array, floor: np.float32) -> tuple[Array, list[Arra
             4 * (size * shading).mean(axis=(0, 1)) / np.sqrt(total * spread),
         ]
     return plane.reshape(-1, plane.shape[-1]).T.copy(), features
+
+
+def _blockiness(plane: Array, floor: np.float32) -> float:
+    """How far one of every eight rows and columns stands out, wherever JPEG's grid starts."""
+    excess = 0.0
+    for oriented in (plane, plane.swapaxes(1, 2)):
+        jumps = np.abs(oriented[:, 1:] - oriented[:, :-1]) @ np.ones(BLOCK_SIDE, np.float32)
+        jumps += np.sqrt(floor)
+        profile = (jumps / jumps.mean(axis=1, keepdims=True)).mean(axis=0)
+        phase = np.arange(BLOCK_SIDE - 1) % 8
+        excess += (np.bincount(phase, profile) / np.bincount(phase)).max() - 1
+    return float(np.arcsinh(5 * excess))
 
 
 def _knots(means: Array, squares: Array, unit: float) -> Array:

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from potdenoise.arrays import Array
 from potdenoise.noise.blocks import BLOCK_SIDE, cut_blocks
-from potdenoise.noise.curriculum import Lesson, as_brought, random_lesson
+from potdenoise.noise.curriculum import Lesson, as_brought, favouring_texture, random_lesson
 from potdenoise.noise.evidence import (
     BAND_EDGES,
     ENERGIES,
@@ -25,16 +25,21 @@ from potdenoise.noise.evidence import (
 from potdenoise.noise.network import Kind, judge, layer_sizes, polar_frequencies, spectrum_basis
 from potdenoise.noise.values import read_values
 
-SIDES = {32: 0.03, 64: 0.07, 128: 0.27, 192: 0.33, 256: 0.25, 384: 0.05}  # and their shares
+SIDES = {32: 0.03, 64: 0.07, 128: 0.34, 192: 0.33, 256: 0.2, 384: 0.03}  # and their shares
 GREY_COPIES = 0.25  # of colour lessons
 # The spectrum is compared ring by ring, and the curve between these shares of the pixels.
 RING_EDGES = (0.035, 0.07, 0.12, 0.18, 0.26, 0.36, 0.5)
 BRIGHTNESS_EDGES = np.array([0, 0.02, *np.linspace(0.08, 0.92, 11), 0.97, 0.99, 0.998, 1])
 # Power below this share of the mean makes no difference to a filter.
 NEGLIGIBLE = 0.003
-BATCH = 48
+# Noise left in costs more than the same error the other way, so the fit aims above the median.
+AIMED_QUANTILE = 0.62
+BATCH = 64
+BATCH_BLOCKS = 128
+# Added to what only hints at the answer, so that the network learns no quirk of the simulation.
+JITTER = 0.08
 LEARNING_RATE = 3e-3
-WEIGHT_DECAY = 0.05
+WEIGHT_DECAY = 0.08
 
 Exercises = dict[str, Array]  # the network's inputs and the true answers, for images of one size
 Batch = dict[str, Tensor]
@@ -42,7 +47,7 @@ Batch = dict[str, Tensor]
 
 def make_exercises(photos: Sequence[Array], count: int, seed: int) -> list[Exercises]:
     """From `count` lessons on colour `photos`. Each lesson depends only on `seed` and its index."""
-    by_side = defaultdict(list)
+    photos, by_side = favouring_texture(photos), defaultdict(list)
     for index in range(count):
         rng = np.random.default_rng([seed, index])
         side = int(rng.choice(list(SIDES), p=list(SIDES.values())))
@@ -118,15 +123,27 @@ def fit(
     sizes = np.array([len(group["kind"]) for group in groups])
     for step in range(steps):
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / 50, 1 - step / steps)
-        group = groups[rng.choice(len(groups), p=sizes / sizes.sum())]
-        chosen = rng.integers(len(group["kind"]), size=BATCH)
-        batch = {name: torch.from_numpy(array[chosen]).float() for name, array in group.items()}
+        batch = _random_batch(groups[rng.choice(len(groups), p=sizes / sizes.sum())], rng)
         parts = losses(parameters, _filtered(batch, rng))
         optimiser.zero_grad()
         torch.stack(list(parts.values())).sum().backward()
         torch.nn.utils.clip_grad_norm_(parameters.values(), 2.0)
         optimiser.step()
         yield {name: part.item() for name, part in parts.items()}
+
+
+def _random_batch(group: Exercises, rng: np.random.Generator) -> Batch:
+    chosen = rng.integers(len(group["kind"]), size=BATCH)
+    blocks = chosen[:, None], rng.permutation(group["blocks"].shape[1])[:BATCH_BLOCKS]
+    batch = {
+        name: torch.from_numpy(
+            array[blocks if name in ("blocks", "membership") else chosen]
+        ).float()
+        for name, array in group.items()
+    }
+    for hints in (batch["summary"][:, None], batch["blocks"][..., ENERGIES:]):
+        hints += torch.from_numpy(JITTER * rng.standard_normal(hints[:, :1].shape, np.float32))
+    return batch
 
 
 def _filtered(batch: Batch, rng: np.random.Generator) -> Batch:
@@ -138,12 +155,12 @@ def _filtered(batch: Batch, rng: np.random.Generator) -> Batch:
     bands = (edges[1:] + edges[:-1]) / 2
     radii = np.append(bands, polar_frequencies()[0] @ _cells()) - bands[REFERENCE_BAND]
     count = len(batch["kind"])
-    slope, colour, balance, colour_slope = rng.normal(0, [1.3, 0.4, 0.2, 1], (count, 4)).T[
-        ..., None
-    ]
-    chroma = colour + (slope + colour_slope) * radii
-    gains = np.stack([slope * radii, chroma + balance, chroma - balance], axis=1)
-    gains[~batch["summary"][:, ENERGIES - 1].bool().numpy(), 1:] = 0  # grey
+    draws = rng.normal(0, [1.3, 0.4, 0.4, 0.2, 1], (count, 5))
+    slope, coarse, colour, balance, colour_slope = draws.T[..., None]
+    luma = slope * radii + coarse * (radii / radii.min()).clip(min=0) ** 2
+    chroma = luma + colour + colour_slope * radii
+    gains = np.stack([luma, chroma + balance, chroma - balance], axis=1)
+    gains[batch["blocks"][:, 0, ENERGIES - 1].numpy() == 0, 1:] = 0  # grey
     gains[(batch["kind"] == Kind.WHITE).numpy() | (rng.random(count) < 0.5)] = 0
     change = torch.from_numpy(gains).float()
     shift = change[..., : len(bands)].reshape(count, -1) / LOG_UNIT
@@ -154,7 +171,7 @@ def _filtered(batch: Batch, rng: np.random.Generator) -> Batch:
 
 
 def losses(weights: dict[str, Tensor], batch: Batch) -> dict[str, Tensor]:
-    """Cross-entropy of the kind, and absolute errors of log power, which settle on the median."""
+    """Cross-entropy of the kind, and absolute errors of log power."""
     verdict = judge(weights, batch["blocks"], batch["membership"], batch["summary"], torch)
     basis, cells, area, share = _loss_tables()
     power, level, kind = batch["power"], batch["level"], batch["kind"].long()
@@ -169,10 +186,11 @@ def losses(weights: dict[str, Tensor], batch: Batch) -> dict[str, Tensor]:
     stake = (power * area).sqrt()[..., None] * (share * level.sqrt())[:, None, None]
     stake = stake / (stake.sum((1, 2, 3), keepdim=True) + 1e-9)
     errors = functional.smooth_l1_loss(estimate, truth, reduction="none", beta=0.1)
+    errors = errors * 2 * torch.where(estimate < truth, AIMED_QUANTILE, 1 - AIMED_QUANTILE)
     white = functional.smooth_l1_loss(verdict.white, batch["white"], reduction="none", beta=0.03)
     return {
         "kind": 0.3 * functional.cross_entropy(verdict.kind, kind),
-        "white": 2 * (white * (kind == Kind.WHITE)).mean(),
+        "white": 2.5 * (white * (kind == Kind.WHITE)).mean(),
         "shape": (errors * stake).sum() / len(kind),
     }
 

@@ -19,7 +19,7 @@ from potdenoise.noise.model import SPECTRUM_SIDE
 ARCHIVE_KIND = "noise estimator"
 ROUNDS = 2
 POOLS = 3
-BLOCK_WIDTH, KNOT_WIDTH, IMAGE_WIDTH = 48, 16, 96
+BLOCK_WIDTH, POOLED_WIDTH, KNOT_WIDTH, IMAGE_WIDTH = 48, 24, 16, 96
 RADII = (0, 0.05, 0.1, 0.16, 0.24, 0.33, 0.44, 0.7)  # cycles a pixel
 DIRECTED_RADII = (0.05, 0.25, 0.5)
 SPECTRUM_TERMS = len(RADII) + 2 * len(DIRECTED_RADII)
@@ -64,7 +64,8 @@ def judge(
         # A knot with no trusted block of its own leans on all the others.
         shares = (shares + 1e-3 * trust[..., :1]).swapaxes(1, 2)
         mass = shares.sum(-1)[..., None]
-        pooled = library.concatenate([shares @ energies, shares @ hidden], -1) / mass
+        pooled = library.concatenate([shares @ energies, (shares @ hidden)[..., :POOLED_WIDTH]], -1)
+        pooled = pooled / mass
         whole, by_knot = pooled[:, :POOLS], pooled[:, POOLS:]
         support = library.log(mass[:, POOLS:] / mass[:, POOLS:].sum(1)[:, None]) / 2 + 1
         knots = rectified(layer(f"knot{turn}", by_knot, support))
@@ -91,7 +92,7 @@ def judge(
 
 def layer_sizes(block_features: int, summary_features: int) -> dict[str, tuple[int, int]]:
     """Each layer's inputs and outputs. Its weights have one more row, the first, for the bias."""
-    pooled, knots = ENERGIES + BLOCK_WIDTH, len(KNOT_QUANTILES)
+    pooled, knots = ENERGIES + POOLED_WIDTH, len(KNOT_QUANTILES)
     sizes = {
         "summary": (summary_features, IMAGE_WIDTH),
         "block": (block_features, BLOCK_WIDTH),

@@ -12,6 +12,8 @@ _PLACES = np.sort(np.arange(VALUE_SAMPLES) * (np.sqrt(5) - 1) / 2 % 1)
 # An extreme is a black or white point if it holds this many of the samples, and more than the
 # value next to it.
 SMALLEST_PILE = 5
+# A pile this many robust ranges from the centre was not left by noise.
+MARKER_DISTANCE = 3.0
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,17 @@ def read_values(patches: Array) -> Values:
         float(values[0]) if piles[0] else None,
         float(values[-1]) if piles[1] else None,
     )
+
+
+def without_markers(patches: Array) -> tuple[Array, Values]:
+    """`patches` with values such as -9999 for "no data" hidden, and the values that are left."""
+    values = read_values(patches)
+    piles = (end for end in (values.black, values.white) if end is not None)
+    markers = [end for end in piles if abs(end - values.centre) > MARKER_DISTANCE * values.span]
+    if not markers:
+        return patches, values
+    patches = np.where(np.isin(patches, markers).any(axis=-1, keepdims=True), np.nan, patches)
+    return patches, read_values(patches)
 
 
 def spread_pixels(patches: Array) -> Array:
