@@ -30,9 +30,9 @@ def with_clipping(noise: NoiseModel, black: float | None, white: float | None) -
     darkest = min(covered) if black is None else black
     brightest = max(covered) if white is None else white
     wanted = (brightest - darkest) / noise.sigma * KNOTS_A_DEVIATION
-    # Noise that is too weak for the tables to resolve leaves no bias that matters.
     if not 0 < wanted < 4 * MOST_KNOTS:
-        return noise
+        # The tables cannot resolve such weak noise at both ends, and it matters more at black.
+        return with_clipping(noise, black, None) if len(ends) == 2 else noise
     knots = np.linspace(darkest, brightest, int(np.clip(wanted, len(known), MOST_KNOTS)))
     curve, bias = np.interp(knots, known, noise.curve), np.zeros(len(knots))
     mean, excess, variance = _clipped_normal()
