@@ -54,7 +54,8 @@ class CascadeModel:
         with needs_extra("torch", f"The device {device}"):
             from potdenoise.cascade.device import checked_device
 
-        return replace(self, device=str(checked_device(device)))
+        checked_device(device)
+        return replace(self, device=device)
 
     def filter_pictures(self) -> list[tuple[str, Array]]:
         """Each stage's title and filters (filters, window, window, opponent channels)."""

@@ -1,0 +1,74 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import potdenoise
+from potdenoise.archive import SHIPPED, read_archive
+from potdenoise.noise.scenes import drawing
+
+
+@pytest.mark.parametrize("kind", ["grey", "colour"])
+def test_standard_beats_fast_which_beats_wiener2(sample_pair, kind):
+    clean, noisy = sample_pair(kind)
+    standard, fast, wiener2 = (
+        potdenoise.psnr(clean, potdenoise.denoise(noisy, 20, name))
+        for name in ("standard", "fast", "wiener2")
+    )
+    assert standard > fast > wiener2 + 1
+
+
+@pytest.mark.parametrize(("file", "kind"), [("fast-grey", "colour"), ("fast-colour", "grey")])
+def test_a_model_of_one_kind_denoises_the_other(sample_pair, file, kind):
+    clean, noisy = sample_pair(kind)
+    result = potdenoise.denoise(noisy, 20, SHIPPED / f"{file}.npz")
+    assert potdenoise.psnr(clean, result) - potdenoise.psnr(clean, noisy) > 5
+
+
+def test_as_the_noise_goes_to_zero_sharp_text_is_left_alone():
+    text = drawing(96, np.random.default_rng(0))
+    for image in (text, text[..., 0]):
+        assert np.abs(potdenoise.denoise(image, 0.001) - image).max() < 0.01
+
+
+def test_a_saved_model_holds_both_kinds_and_how_they_were_made(tmp_path, sample_pair):
+    potdenoise.load_model("fast").save(tmp_path / "copy.npz")
+    copy = potdenoise.load_model(tmp_path / "copy.npz")
+    for kind in ("grey", "colour"):
+        assert copy.settings[kind]["layout"] == "fast"
+        noisy = sample_pair(kind)[1][:40, :40]
+        expected = potdenoise.denoise(noisy, 20, "fast")
+        np.testing.assert_array_equal(potdenoise.denoise(noisy, 20, copy), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("grey/1/spread", lambda array: array[:-1]),
+        ("grey/2/pooling", np.negative),
+        ("grey/0/analysis", np.ravel),
+        ("grey/grids", lambda array: array + 1),
+        ("grey/grids", lambda array: array[:0]),
+    ],
+)
+def test_weights_that_the_kernel_could_not_run_are_refused(tmp_path, name, damage):
+    archive = read_archive(SHIPPED / "fast-grey.npz")
+    arrays = archive.arrays | {name: damage(archive.arrays[name])}
+    replace(archive, arrays=arrays).save(tmp_path / "m.npz")
+    with pytest.raises(ValueError, match="damaged"):
+        potdenoise.load_model(tmp_path / "m.npz")
+
+
+def test_the_path_for_gpus_gives_the_kernels_picture_on_the_cpu(sample_pair):
+    pytest.importorskip("torch")
+    noisy = sample_pair("colour")[1][:150, :301].astype(np.float32)
+    # Any name but plain "cpu" goes through PyTorch.
+    result = potdenoise.denoise(noisy, model="fast", threads=2, device="cpu:0")
+    expected = potdenoise.denoise(noisy, model="fast")
+    assert 0 < np.abs(result - expected).max() < 0.02
+
+
+def test_a_device_that_is_not_there_is_named():
+    pytest.importorskip("torch")
+    with pytest.raises(ValueError, match="cuda:99 is not available"):
+        potdenoise.denoise(np.zeros((4, 4)), 1, device="cuda:99")

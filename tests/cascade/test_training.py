@@ -1,0 +1,94 @@
+import sys
+from itertools import islice
+
+import numpy as np
+import pytest
+
+import potdenoise
+from potdenoise.archive import read_archive
+from potdenoise.cascade.photos import split_photos
+from potdenoise.cascade.recipe import CascadeRecipe
+
+pytest.importorskip("torch")
+from potdenoise.cascade import training
+from potdenoise.cascade.training import CascadeTraining
+
+TINY = {"layout": "21:4:12:8+1", "crop": 32, "batch": 2}
+
+
+@pytest.fixture(autouse=True)
+def short_rounds(monkeypatch):
+    monkeypatch.setattr(training, "STEPS_IN_A_ROUND", 16)
+    monkeypatch.setattr(training, "HELD_OUT_CROPS", 32)
+
+
+@pytest.fixture
+def photos(sample_pair):
+    return np.split(sample_pair("grey")[0], 3)
+
+
+def test_training_raises_the_psnr_of_a_photo_that_it_never_saw(photos, sample_pair):
+    clean, noisy = (image[..., 1] for image in sample_pair("colour"))
+    before, after = (
+        potdenoise.psnr(clean, potdenoise.denoise(noisy, 20, model))
+        for model in (potdenoise.train(photos, "cascade", steps=n, **TINY) for n in (1, 150))
+    )
+    assert after > before + 0.5
+
+
+def test_a_resumed_run_ends_with_the_same_weights(photos, tmp_path):
+    recipe = CascadeRecipe(steps=40, **TINY)
+    straight, stopped = CascadeTraining(photos, recipe), CascadeTraining(photos, recipe)
+    list(straight.run())
+    list(islice(stopped.run(), 21))
+    stopped.checkpoint().save(tmp_path / "checkpoint")
+    resumed = CascadeTraining(photos, recipe, checkpoint=read_archive(tmp_path / "checkpoint"))
+    assert len(list(resumed.run())) == 19
+    np.testing.assert_equal(
+        resumed.model().to_archive().arrays, straight.model().to_archive().arrays
+    )
+
+
+def test_fine_tuning_starts_at_the_shipped_weights_and_keeps_the_other_kind(photos, sample_pair):
+    tuned = potdenoise.train(photos, start="fast", steps=1, crop=32)
+    assert tuned.settings["grey"]["started_from"] == potdenoise.load_model("fast").settings["grey"]
+    for kind in ("grey", "colour"):
+        noisy = sample_pair(kind)[1][:40, :40].astype(float)
+        expected = potdenoise.denoise(noisy, 20, "fast")
+        np.testing.assert_allclose(potdenoise.denoise(noisy, 20, tuned), expected, atol=0.01)
+
+
+@pytest.mark.parametrize("count", [1, 2, 30])
+def test_no_pixel_is_both_trained_and_validated_on(count):
+    images = np.arange(count * 64 * 64.0).reshape(count, 64, 64) % (64 * 64)
+    trained, held_out = split_photos(list(images), 32)
+    assert trained and held_out
+    assert sum(photo.size for photo in trained + held_out) == images.size
+    assert not any(np.shares_memory(one, other) for one in trained for other in held_out)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"layout": "13:4:8:8"}, "layout"),
+        ({"layout": "1:4:8:99999"}, "layout"),
+        ({"crop": 34}, "multiple of 4"),
+        ({"steps": 0}, "steps"),
+        ({"learning_rate": 1e30, "steps": 30}, "diverged"),
+    ],
+)
+def test_settings_that_cannot_work_are_named(photos, settings, message):
+    with pytest.raises(ValueError, match=message):
+        potdenoise.train(photos, "cascade", **TINY | settings)
+
+
+def test_flat_images_are_refused():
+    with pytest.raises(ValueError, match="flat"):
+        potdenoise.train([np.ones((64, 64))] * 2, "cascade", **TINY)
+
+
+def test_without_pytorch_the_message_says_how_to_install_it(photos, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, training.__name__)
+    with pytest.raises(ValueError, match=r'pip install "\.\[torch\]"'):
+        potdenoise.train(photos, "cascade", **TINY)
