@@ -83,7 +83,7 @@ def command(
     momentum: Annotated[float | None, _pot("The share of each step kept for the next.")] = None,
     weight_decay: Annotated[float | None, _pot("Shrinks filters, times the learning rate.")] = None,
     layout: Annotated[
-        str | None, _cascade("fast, standard, or groups SCALES:WINDOW:FILTERS:EXPERTS.")
+        str | None, _cascade("fast, standard, or SCALES:WINDOW:FILTERS:EXPERTS,...+HIDDEN.")
     ] = None,
     channels: Annotated[str | None, _cascade("grey, colour or auto.")] = None,
     crop: Annotated[int | None, _cascade("The side of a crop, in pixels.")] = None,

@@ -1,13 +1,16 @@
+import signal
 import sys
 from itertools import islice
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import potdenoise
 from potdenoise.archive import read_archive
 from potdenoise.cascade.photos import split_photos
 from potdenoise.cascade.recipe import CascadeRecipe
+from potdenoise.cli import app
 
 pytest.importorskip("torch")
 from potdenoise.cascade import training
@@ -92,3 +95,21 @@ def test_without_pytorch_the_message_says_how_to_install_it(photos, monkeypatch)
     monkeypatch.delitem(sys.modules, training.__name__)
     with pytest.raises(ValueError, match=r'pip install "\.\[torch\]"'):
         potdenoise.train(photos, "cascade", **TINY)
+
+
+def test_the_command_stops_on_ctrl_c_and_resumes(tmp_path, monkeypatch, samples):
+    learn = CascadeTraining._learn
+
+    def interrupted_once(self, batch):
+        learn(self, batch)
+        if self.step == 4:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(CascadeTraining, "_learn", interrupted_once)
+    output = tmp_path / "mine.npz"
+    call = ["train", str(samples / "colour_clean.png"), "-o", str(output)]
+    settings = ["--from", "fast", "--steps", "9", "--crop", "32", "--batch", "1"]
+    assert CliRunner().invoke(app, call + settings).exit_code == 130
+    assert not output.exists()
+    assert CliRunner().invoke(app, [*call, "--resume"]).exit_code == 0
+    assert potdenoise.load_model(output).settings["colour"]["steps_done"] == 9
