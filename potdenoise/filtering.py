@@ -13,9 +13,9 @@ class TileFilter:
 
     `run(planes, level, wanted)` takes float32 opponent `planes` (channels, height, width), centred
     and divided by the noise's deviation, and the float32 factor on the noise's variance at each
-    pixel, `level` (height, width), which is positive. It returns the float32 estimate of
-    `planes[:, *wanted]`. It mirrors the tile where its windows overhang, leaves its arguments
-    alone, and is called from several threads at once.
+    pixel, `level` (height, width), which is positive. It returns, as a new array, the float32
+    estimate of `planes[:, *wanted]`. It leaves its arguments alone, and is called from several
+    threads at once.
     """
 
     run: Callable[[Array, Array, Region], Array]

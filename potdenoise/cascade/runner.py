@@ -45,9 +45,11 @@ class Runner:
                 *weights, stage.stride, covered, here.estimate, here.entry, here.level, result
             )
             here.estimate = result
-        result = np.empty(noisy[:, *wanted].shape, np.float32)
+        here, part = _move(scales, 1), noisy[:, *wanted]
+        # Memory that has been touched already costs far less than fresh pages.
+        result = here.spare().reshape(-1)[: part.size].reshape(part.shape)
         corner = (wanted[0].start, wanted[1].start)
-        bounded(_move(scales, 1).estimate, entry, level, self.bound, corner, result)
+        bounded(here.estimate, entry, level, self.bound, corner, result)
         return result
 
 

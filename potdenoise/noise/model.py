@@ -68,9 +68,10 @@ def autocovariance(spectrum: Array) -> Array:
 @kernel
 def interpolate(table: Array, position: float) -> float:
     """`table` at a fractional index, held at its ends."""
-    position = min(max(position, 0.0), len(table) - 1.0)
-    knot = min(int(position), len(table) - 2)
-    return table[knot] + (position - knot) * (table[knot + 1] - table[knot])
+    position = min(position, len(table) - 1.0) if position > 0 else 0.0  # NaN too
+    # Unsigned, so that Numba does not test for an index from the end.
+    knot = np.uint32(min(np.int32(position), len(table) - 2))
+    return table[knot] + (position - knot) * (table[knot + np.uint32(1)] - table[knot])
 
 
 @kernel
@@ -89,4 +90,7 @@ def _look_up_local_means(
             total = np.float32(0)
             for across in range(LEVEL_WINDOW):
                 total += columns[x + across]
-            level[y, x] = interpolate(table, float(total * slope + start))
+            level[y, x] = total * slope + start
+        # Apart from the look-up, the sums above run in vectors.
+        for x in range(width):
+            level[y, x] = interpolate(table, np.float64(level[y, x]))

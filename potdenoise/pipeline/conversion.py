@@ -19,8 +19,8 @@ def to_planes(pixels: Array, channels: int, centre: float, unit: float) -> Array
     return planes
 
 
-def to_pixels(pixels: Array, before: Array, after: Array, unit: float, noise: NoiseModel) -> Array:
-    """`pixels` plus the change that the filter made, less the bias that clipping left.
+def to_pixels(pixels: Array, change: Array, unit: float, noise: NoiseModel) -> Array:
+    """`pixels` plus the filter's `change` to their planes, less the bias that clipping left.
 
     Adding the change keeps whatever digits of the pixels float32 could not hold.
     """
@@ -32,8 +32,8 @@ def to_pixels(pixels: Array, before: Array, after: Array, unit: float, noise: No
     result = np.empty_like(native)
     _store(
         native,
-        np.subtract(after, before, order="C"),
-        np.linalg.pinv(_mixing(len(before), pixels.shape[2])) * unit,
+        np.ascontiguousarray(change),
+        np.linalg.pinv(_mixing(len(change), pixels.shape[2])) * unit,
         noise.bias.astype(np.float64) if noise.bias.any() else np.empty(0),
         (float(noise.darkest), float(noise.brightest)),
         (float(limits.min), float(highest)),

@@ -54,8 +54,9 @@ class Job:
         if hidden is not None:
             fill_hidden(planes, self._whole_periods(hidden))
         level = self.noise.level(planes[0], centre, unit / np.sqrt(channels))
-        estimate = self.filter.run(planes, level, wanted)
-        result = to_pixels(pixels[wanted], planes[:, *wanted], estimate, unit, self.noise)
+        change = self.filter.run(planes, level, wanted)
+        change -= planes[:, *wanted]
+        result = to_pixels(pixels[wanted], change, unit, self.noise)
         if hidden is not None:
             np.copyto(result, pixels[wanted], where=hidden[wanted][..., None])
         return result
