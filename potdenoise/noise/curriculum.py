@@ -75,7 +75,8 @@ def correlated(scene: Array, rng: Generator) -> Lesson:
     return Lesson(Kind.ADDED, scene, noisy)
 
 
-def camera(scene: Array, rng: Generator) -> Lesson:
+def camera(scene: Array, rng: Generator, adaptive: bool = False) -> Lesson:
+    """An `adaptive` camera smooths flat ground hardest, and treats each colour differently."""
     if rng.random() < 0.6:
         low, high = rng.uniform(0, 25), rng.uniform(110, WHITE)
         scene = low + scene * ((high - low) / WHITE)
@@ -87,9 +88,12 @@ def camera(scene: Array, rng: Generator) -> Lesson:
         grey = mottle @ LUMA[:, None]
         noise += rng.uniform(0, 2) * grey + rng.uniform(0, 2) * (mottle - grey)
         noise *= min(deviation, log_uniform(rng, 2, 12)) / noise.std()
-    if rng.random() < 0.4:  # noise reduction spares edges, and the noise beside them
-        edges = ndimage.uniform_filter(np.abs(np.gradient(scene[..., 0])).sum(axis=0), 5)[..., None]
-        noise *= 1 + rng.uniform(0, 0.8) * edges / (edges + log_uniform(rng, 2, 20))
+    if adaptive:
+        tint = (scene - scene @ LUMA[:, None]) @ rng.normal(0, 0.012, (3, 1)).astype(np.float32)
+        gain = (1 + rng.uniform(0.2, 1.6) * _detail(scene, rng)) * np.exp(0.4 * np.tanh(tint))
+        noise *= gain / gain.mean()
+    elif rng.random() < 0.4:  # noise reduction spares edges, and the noise beside them
+        noise *= 1 + rng.uniform(0, 0.8) * _detail(scene, rng)
     if rng.random() < 0.5:  # gain that makes up for the lens's dark corners, or local contrast
         noise *= np.exp(np.linspace(0, rng.normal(0, 0.2), side, dtype=np.float32))[:, None]
     if rng.random() < 0.12:  # enlarged since
@@ -148,6 +152,10 @@ def random_lesson(photos: Sequence[Array], side: int, rng: Generator) -> Lesson:
     return source(_scene(photos, side, channels, rng.random() < soft, rng), rng)
 
 
+def adaptive_lesson(photos: Sequence[Array], side: int, rng: Generator) -> Lesson:
+    return camera(_scene(photos, side, 3, rng.random() < SOURCES[camera][2], rng), rng, True)
+
+
 def favouring_texture(photos: Sequence[Array]) -> list[Array]:
     """`photos`, with more copies of the fifth that have the least of flat ground."""
 
@@ -185,6 +193,12 @@ def _scene(photos: Sequence[Array], side: int, channels: int, soft: bool, rng: G
     if rng.random() < 0.3:
         scene = (scene - rng.uniform(0, 30)) * rng.uniform(0.7, 1.4)
     return scene.clip(0, WHITE)
+
+
+def _detail(scene: Array, rng: Generator) -> Array:
+    """(side, side, 1): 0 on flat ground, and near 1 beside edges."""
+    edges = ndimage.uniform_filter(np.abs(np.gradient(scene[..., 0])).sum(axis=0), 5)[..., None]
+    return edges / (edges + log_uniform(rng, 2, 20))
 
 
 def _pattern(side: int, rng: Generator) -> Array:

@@ -16,7 +16,7 @@ from potdenoise.noise.values import without_markers
 WEIGHTS_FILE = SHIPPED / "noise.npz"
 CURVE_KNOTS = 256
 # Between these chances that there is noise, its deviation rises from none to the whole estimate.
-DOUBT = (0.04, 0.5)
+DOUBT = (0.05, 0.8)
 MEDIAN_SIZE_OF_A_NORMAL = 0.6745
 
 

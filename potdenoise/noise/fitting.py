@@ -1,7 +1,7 @@
 """Fitting the estimator's network to simulated noise. It needs PyTorch."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -38,20 +38,21 @@ BATCH = 64
 BATCH_BLOCKS = 128
 # Added to what only hints at the answer, so that the network learns no quirk of the simulation.
 JITTER = 0.08
-LEARNING_RATE = 3e-3
 WEIGHT_DECAY = 0.08
 
 Exercises = dict[str, Array]  # the network's inputs and the true answers, for images of one size
 Batch = dict[str, Tensor]
 
 
-def make_exercises(photos: Sequence[Array], count: int, seed: int) -> list[Exercises]:
+def make_exercises(
+    photos: Sequence[Array], count: int, seed: int, draw: Callable[..., Lesson] = random_lesson
+) -> list[Exercises]:
     """From `count` lessons on colour `photos`. Each lesson depends only on `seed` and its index."""
     photos, by_side = favouring_texture(photos), defaultdict(list)
     for index in range(count):
         rng = np.random.default_rng([seed, index])
         side = int(rng.choice(list(SIDES), p=list(SIDES.values())))
-        lessons = [random_lesson(photos, side, rng)]
+        lessons = [draw(photos, side, rng)]
         if lessons[0].noisy.shape[2] == 3 and rng.random() < GREY_COPIES:
             lessons.append(lessons[0].in_grey())
         by_side[side] += filter(None, (_exercise(lesson, rng) for lesson in lessons))
@@ -60,6 +61,22 @@ def make_exercises(photos: Sequence[Array], count: int, seed: int) -> list[Exerc
         for group in by_side.values()
         if group
     ]
+
+
+def with_cameras(groups: Sequence[Exercises], cameras: Sequence[Exercises]) -> list[Exercises]:
+    """`groups`, with two copies of `cameras` in place of most of their colour sensors."""
+    merged = []
+    for group in groups:
+        replaced = (group["kind"] == Kind.SENSOR) & group["power"][:, 1].any(axis=1)
+        replaced[::4] = False
+        alike = 2 * [new for new in cameras if new["blocks"].shape[1] == group["blocks"].shape[1]]
+        merged.append(
+            {
+                name: np.concatenate([array[~replaced], *(new[name] for new in alike)])
+                for name, array in group.items()
+            }
+        )
+    return merged
 
 
 def _exercise(lesson: Lesson, rng: np.random.Generator) -> Exercises | None:
@@ -114,15 +131,15 @@ def initial_weights(exercises: Exercises, seed: int) -> dict[str, Array]:
 
 
 def fit(
-    weights: dict[str, Array], groups: Sequence[Exercises], steps: int, seed: int
+    weights: dict[str, Array], groups: Sequence[Exercises], steps: int, rate: float, seed: int
 ) -> Iterator[dict[str, float]]:
-    """Improve `weights` in place, and yield each step's losses."""
+    """Improve `weights` in place, at a falling learning `rate`. Yield each step's losses."""
     rng = np.random.default_rng(seed)
     parameters = {name: torch.from_numpy(array).requires_grad_() for name, array in weights.items()}
     optimiser = SOAP(parameters.values(), weight_decay=WEIGHT_DECAY, precondition_frequency=40)
     sizes = np.array([len(group["kind"]) for group in groups])
     for step in range(steps):
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / 50, 1 - step / steps)
+        optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 50, 1 - step / steps)
         batch = _random_batch(groups[rng.choice(len(groups), p=sizes / sizes.sum())], rng)
         parts = losses(parameters, _filtered(batch, rng))
         optimiser.zero_grad()

@@ -3,8 +3,9 @@ import pytest
 import torch
 
 from potdenoise.archive import read_archive
+from potdenoise.noise.curriculum import adaptive_lesson
 from potdenoise.noise.estimation import WEIGHTS_FILE
-from potdenoise.noise.fitting import fit, initial_weights, losses, make_exercises
+from potdenoise.noise.fitting import fit, initial_weights, losses, make_exercises, with_cameras
 from potdenoise.noise.network import Kind, judge
 
 INPUTS = ("blocks", "membership", "summary")
@@ -31,6 +32,15 @@ def test_exercises_are_finite_and_hold_noise_just_where_they_say(exercises):
     assert np.array_equal(exercises["power"].any(axis=(1, 2)), noisy)
 
 
+def test_new_cameras_replace_colour_sensors_and_nothing_else(photos, exercises):
+    cameras = make_exercises(photos, 8, 2, adaptive_lesson)
+    (merged,) = with_cameras([exercises], cameras)
+    before, after = (group["white"][group["kind"] != Kind.SENSOR] for group in (exercises, merged))
+    assert np.array_equal(before, after)
+    (alike,) = (new for new in cameras if new["blocks"].shape[1] == merged["blocks"].shape[1])
+    assert np.array_equal(merged["summary"][-1], alike["summary"][-1])
+
+
 def test_numpy_and_pytorch_give_one_verdict(exercises, shipped):
     plain = judge(shipped, *(exercises[name].astype(np.float32) for name in INPUTS))
     other = judge(tensors(shipped), *(tensors(exercises)[name] for name in INPUTS), torch)
@@ -52,5 +62,5 @@ def test_fitting_lowers_the_loss_and_the_shipped_weights_have_it_lower_still(exe
 
     weights = initial_weights(exercises, seed=0)
     start = loss(weights)
-    assert len(list(fit(weights, [exercises], steps=12, seed=0))) == 12
+    assert len(list(fit(weights, [exercises], steps=12, rate=1e-2, seed=0))) == 12
     assert loss(shipped) < loss(weights) < 0.95 * start
