@@ -56,7 +56,7 @@ def _tent(plane: Array) -> Array:
 def _processed(noise: Array, rng: np.random.Generator) -> Array:
     """The camera's own noise reduction, which is hardest on colour, and its sharpening."""
     luma = noise @ LUMA[:, None]
-    chroma = noise - luma
+    chroma: Array = noise - luma
     if rng.random() < 0.75:
         chroma = _blurred(chroma, log_uniform(rng, 0.7, 4)) * rng.uniform(0.5, 1.3)
     if rng.random() < 0.6:

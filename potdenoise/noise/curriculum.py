@@ -113,7 +113,7 @@ def detector(scene: Array, rng: Generator) -> Lesson:
         scene *= rng.uniform(60, 300) / (scene.max() + 1)
     scene = (scene / WHITE) ** rng.uniform(1, 2) * WHITE + log_uniform(rng, 0.3, 20)
     gain = log_uniform(rng, *((0.5, 25) if rng.random() < 0.7 else (0.003, 0.5)))
-    counts = rng.poisson(scene / gain)
+    counts: Array = rng.poisson(scene / gain)
     if rng.random() < 0.4:  # a multiplier gives each photon a pulse of random size
         evenness = log_uniform(rng, 1, 8)
         counts = rng.gamma(counts * evenness) / evenness
@@ -156,6 +156,24 @@ def adaptive_lesson(photos: Sequence[Array], side: int, rng: Generator) -> Lesso
     return camera(_scene(photos, side, 3, rng.random() < SOURCES[camera][2], rng), rng, True)
 
 
+def edited_lesson(photos: Sequence[Array], side: int, rng: Generator) -> Lesson:
+    """A noisy photo after an editor: less colour noise, sharpened, with its shadows crushed."""
+    scene = _scene(photos, side, 3, rng.random() < 0.5, rng)
+    noise = photograph(scene, rng) - scene
+    grey = noise @ LUMA[:, None]
+    noise = grey + rng.uniform(0.15, 1) * (noise - grey)
+    noise += rng.uniform(0, 2) * (grey - ndimage.uniform_filter(grey, (3, 3, 1)))
+    noise *= log_uniform(rng, 3, 15) / (noise.std() + 1e-3)
+    middle, width = np.quantile(scene[::4, ::4], rng.uniform(0.4, 0.95)), log_uniform(rng, 25, 90)
+    black, top = np.tanh((np.array([0, WHITE]) - middle) / width)
+    clean, noisy = (
+        ((np.tanh((image - middle) / width) - black) * (WHITE / (top - black))).astype(np.float32)
+        for image in (scene, scene + noise)
+    )
+    noisy = _compressed(noisy, 75, rng) if rng.random() < 0.5 else _saved(noisy, 1, rng)
+    return Lesson(Kind.SENSOR, clean, noisy)
+
+
 def favouring_texture(photos: Sequence[Array]) -> list[Array]:
     """`photos`, with more copies of the fifth that have the least of flat ground."""
 
@@ -171,12 +189,12 @@ def as_brought(noisy: Array, rng: Generator) -> Array:
     noisy = np.roll(noisy, rng.integers(16, size=2) * (rng.random() < 0.35), (0, 1))
     if rng.random() < 0.12:
         left, top = rng.integers(len(noisy) // 2, size=2)
-        noisy[:top] = noisy[:, :left] = rng.choice([0, 0, WHITE, rng.integers(256)])
+        noisy[:top] = noisy[:, :left] = rng.choice([0, 0, WHITE, int(rng.integers(256))])
     return noisy
 
 
 def _scene(photos: Sequence[Array], side: int, channels: int, soft: bool, rng: Generator) -> Array:
-    photo = [photos[rng.integers(len(photos))]]
+    photo = [photos[int(rng.integers(len(photos)))]]
     if side >= 128 and rng.random() < 0.5:  # four places, as a large image's samples would be
         parts = [random_scene(photo, side // 2, channels, rng, soft) for _ in range(4)]
         scene = np.vstack([np.hstack(parts[:2]), np.hstack(parts[2:])])

@@ -48,7 +48,8 @@ def make_exercises(
     photos: Sequence[Array], count: int, seed: int, draw: Callable[..., Lesson] = random_lesson
 ) -> list[Exercises]:
     """From `count` lessons on colour `photos`. Each lesson depends only on `seed` and its index."""
-    photos, by_side = favouring_texture(photos), defaultdict(list)
+    photos = favouring_texture(photos)
+    by_side: dict[int, list[Exercises]] = defaultdict(list)
     for index in range(count):
         rng = np.random.default_rng([seed, index])
         side = int(rng.choice(list(SIDES), p=list(SIDES.values())))

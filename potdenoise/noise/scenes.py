@@ -31,7 +31,7 @@ def random_scene(
     elif kind < 0.055:
         scene = star_field(side, rng)
     else:
-        scene = _photo(photos[rng.integers(len(photos))], side, rng, soft)
+        scene = _photo(photos[int(rng.integers(len(photos)))], side, rng, soft)
     if channels == 1 and scene.shape[2] == 3:
         scene = scene @ LUMA[:, None]
     return np.ascontiguousarray(np.broadcast_to(scene, (side, side, channels)), np.float32)
@@ -56,7 +56,7 @@ def _photo(photo: Array, side: int, rng: np.random.Generator, soft: bool) -> Arr
         method = Image.Resampling.LANCZOS if rng.random() < 0.5 else Image.Resampling.BICUBIC
         planes = (Image.fromarray(plane) for plane in np.moveaxis(scene, 2, 0))
         scene = np.dstack([np.asarray(plane.resize((side, side), method)) for plane in planes])
-    scene = np.rot90(scene[:: rng.choice([1, -1])], rng.integers(4))
+    scene = np.rot90(scene[:: rng.choice([1, -1])], int(rng.integers(4)))
     if not soft and rng.random() < 0.5:
         return through_jpeg(scene, int(rng.integers(75, 99)), 2)
     return scene.clip(0, WHITE)
@@ -91,7 +91,7 @@ def drawing(side: int, rng: np.random.Generator) -> Array:
     letters = list(string.ascii_lowercase * 3 + string.ascii_uppercase + string.digits + " " * 20)
     for top in range(int(rng.integers(extent // 2)), extent, round(size * 1.3)):
         pen.text((0, top), "".join(rng.choice(letters, 2 * extent // size)), ink, font)
-    scene = np.rot90(np.asarray(picture.reduce(fine), np.float32), rng.integers(4))
+    scene = np.rot90(np.asarray(picture.reduce(fine), np.float32), int(rng.integers(4)))
     shading = np.linspace(1, rng.choice([1, rng.uniform(0.5, 1)]), side, dtype=np.float32)
     return scene * shading[:, None]
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from potdenoise.archive import read_archive
-from potdenoise.noise.curriculum import adaptive_lesson
+from potdenoise.noise.curriculum import adaptive_lesson, edited_lesson
 from potdenoise.noise.estimation import WEIGHTS_FILE
 from potdenoise.noise.fitting import fit, initial_weights, losses, make_exercises, with_cameras
 from potdenoise.noise.network import Kind, judge
@@ -32,8 +32,9 @@ def test_exercises_are_finite_and_hold_noise_just_where_they_say(exercises):
     assert np.array_equal(exercises["power"].any(axis=(1, 2)), noisy)
 
 
-def test_new_cameras_replace_colour_sensors_and_nothing_else(photos, exercises):
-    cameras = make_exercises(photos, 8, 2, adaptive_lesson)
+@pytest.mark.parametrize("draw", [adaptive_lesson, edited_lesson])
+def test_new_cameras_replace_colour_sensors_and_nothing_else(photos, exercises, draw):
+    cameras = make_exercises(photos, 8, 2, draw)
     (merged,) = with_cameras([exercises], cameras)
     before, after = (group["white"][group["kind"] != Kind.SENSOR] for group in (exercises, merged))
     assert np.array_equal(before, after)
