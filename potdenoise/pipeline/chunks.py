@@ -60,7 +60,7 @@ def denoise_chunks(
 def _margin(model: Model, colour: bool) -> int:
     """The furthest that a tile's source lies from it, wherever it falls on the filter's grid."""
     jobs = [
-        Job(model, Survey(NoiseModel.white(1.0, channels), 0.0, 1.0))
+        Job(model, Survey(NoiseModel.white(1.0, channels), 0.0, 1.0, sky=channels == 1))
         for channels in ((1, 3) if colour else (1,))
     ]
     corner, endless = (slice(0, 0), slice(0, 0)), (2**62, 2**62)

@@ -15,6 +15,7 @@ from potdenoise.noise.model import LEVEL_WINDOW, NoiseModel
 from potdenoise.pipeline.conversion import to_pixels, to_planes
 from potdenoise.pipeline.hidden import FILL_REACH, fill_hidden
 from potdenoise.pipeline.picture import Picture
+from potdenoise.pipeline.sky import FLUX_REACH, conserving_flux
 from potdenoise.pipeline.survey import Survey
 from potdenoise.pipeline.tiles import relative, split, with_margin
 from potdenoise.pipeline.windows import whole
@@ -39,7 +40,7 @@ class Job:
         """All that `region` of a picture of `shape` depends on."""
         if self.noise.sigma == 0:
             return region
-        reach = self.filter.reach + LEVEL_WINDOW // 2 + FILL_REACH
+        reach = self.filter.reach + LEVEL_WINDOW // 2 + FILL_REACH + self.survey.sky * FLUX_REACH
         return with_margin(region, shape, reach, self.filter.period)
 
     def tile(self, picture: Picture, region: Region) -> Array:
@@ -54,8 +55,11 @@ class Job:
         if hidden is not None:
             fill_hidden(planes, self._whole_periods(hidden))
         level = self.noise.level(planes[0], centre, unit / np.sqrt(channels))
-        change = self.filter.run(planes, level, wanted)
-        change -= planes[:, *wanted]
+        needed = with_margin(wanted, pixels.shape, self.survey.sky * FLUX_REACH, 1)
+        change = self.filter.run(planes, level, needed)
+        change -= planes[:, *needed]
+        if self.survey.sky:
+            change = conserving_flux(change)[:, *relative(wanted, needed)].copy()
         result = to_pixels(pixels[wanted], change, unit, self.noise)
         if hidden is not None:
             np.copyto(result, pixels[wanted], where=hidden[wanted][..., None])

@@ -10,6 +10,7 @@ from potdenoise.noise.model import NoiseModel
 from potdenoise.noise.sampling import sample_regions
 from potdenoise.noise.values import robust_range, spread_pixels
 from potdenoise.pipeline.picture import Picture
+from potdenoise.pipeline.sky import is_sky
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Survey:
     noise: NoiseModel  # with one channel for grey stored as RGB
     centre: float  # a typical brightness, taken off before the cast to float32
     contrast: float  # the robust range of brightness
+    sky: bool = False  # nearly all background, so that the flux of faint sources is kept
 
 
 def survey(picture: Picture, sigma: float | None = None) -> Survey:
@@ -29,7 +31,7 @@ def survey(picture: Picture, sigma: float | None = None) -> Survey:
     if pixels.size == 0:
         return Survey(noise, 0.0, 0.0)
     low, centre, high = robust_range(np.sort(pixels.mean(axis=1)))
-    return Survey(noise, centre, high - low)
+    return Survey(noise, centre, high - low, is_sky(patches, noise))
 
 
 def sample_patches(picture: Picture) -> Array:
