@@ -70,7 +70,7 @@ def interpolate(table: Array, position: float) -> float:
     """`table` at a fractional index, held at its ends."""
     position = min(position, len(table) - 1.0) if position > 0 else 0.0  # NaN too
     # Unsigned, so that Numba does not test for an index from the end.
-    knot = np.uint32(min(np.int32(position), len(table) - 2))
+    knot = np.uint32(min(np.int32(position), len(table) - 2))  # type: ignore[arg-type]
     return table[knot] + (position - knot) * (table[knot + np.uint32(1)] - table[knot])
 
 
