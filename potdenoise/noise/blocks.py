@@ -24,12 +24,16 @@ def cut_blocks(patches: Array, values: Values) -> Array:
     """Scaled (channels, blocks, 16, 16), from `patches` (count, height, width, channels)."""
     count, height, width, channels = patches.shape
     down, across = height // BLOCK_SIDE, width // BLOCK_SIDE
-    pixels = scaled(patches[:, : down * BLOCK_SIDE, : across * BLOCK_SIDE], values)
-    grid = pixels.reshape(count, down, BLOCK_SIDE, across, BLOCK_SIDE, channels)
-    blocks = np.ascontiguousarray(grid.transpose(5, 0, 1, 3, 2, 4))
-    blocks = blocks.reshape(channels, -1, BLOCK_SIDE, BLOCK_SIDE)
-    visible = (np.abs(blocks) <= FARTHEST).all(axis=0)
-    return blocks if visible.all() else _mended(blocks, visible)
+    grid = np.empty((channels, count, down, across, BLOCK_SIDE, BLOCK_SIDE), np.float32)
+    # A row of blocks at a time, since fresh memory for large temporaries costs more than the sums.
+    for row in range(down):
+        strip = patches[:, row * BLOCK_SIDE : (row + 1) * BLOCK_SIDE, : across * BLOCK_SIDE]
+        pixels = scaled(strip, values).reshape(count, BLOCK_SIDE, across, BLOCK_SIDE, channels)
+        grid[:, :, row] = pixels.transpose(4, 0, 2, 1, 3)
+    blocks = grid.reshape(channels, -1, BLOCK_SIDE, BLOCK_SIDE)
+    if blocks.min(initial=0) >= -FARTHEST and blocks.max(initial=0) <= FARTHEST:
+        return blocks
+    return _mended(blocks, (np.abs(blocks) <= FARTHEST).all(axis=0))
 
 
 def _mended(blocks: Array, visible: Array) -> Array:

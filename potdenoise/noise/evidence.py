@@ -111,12 +111,15 @@ def _spectral_features(planes: Array, floor: np.float32) -> tuple[Array, list[Ar
     channels, count = planes.shape[:2]
     rows = (planes.reshape(-1, BLOCK_SIDE) @ cosines.T).reshape(planes.shape)
     coefficients = (cosines @ rows).reshape(channels, count, -1)
-    power = np.square(coefficients)
+    # The sizes, and then their squares, reuse the memory of `rows`.
+    sizes = np.abs(coefficients, out=rows.reshape(coefficients.shape))
+    mean_size = sizes @ groups
+    power = np.square(sizes, out=sizes)
     energies = np.zeros((count, ENERGIES), np.float32)
     energies[:, : channels * BANDS] = np.hstack(np.log(power @ bands + floor))
     grouped = power @ groups + floor
     directions = np.log((power[0] @ sectors + floor) / np.tile(grouped[0], 2))
-    peaks = np.log(grouped / (np.square(np.abs(coefficients) @ groups) + floor)) * 2 - 1
+    peaks = np.log(grouped / (np.square(mean_size) + floor)) * 2 - 1
     colour = np.zeros((count, 6), np.float32)
     if channels == 3:
         shared = np.square(coefficients[0] * coefficients[1:] @ groups).sum(axis=0)
