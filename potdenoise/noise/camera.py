@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from potdenoise.arrays import Array
-from potdenoise.noise.scenes import LUMA, WHITE, log_uniform, through_jpeg
+from potdenoise.noise.scenes import LUMA, WHITE, compressed, log_uniform, through_jpeg
 
 
 def photograph(scene: Array, rng: np.random.Generator) -> Array:
@@ -27,6 +27,44 @@ def photograph(scene: Array, rng: np.random.Generator) -> Array:
         quality = rng.integers(88 if deviation < 5 else 75, 100)
         return through_jpeg(noisy, int(quality), int(rng.integers(3)))
     return np.rint(noisy)
+
+
+def finished_photograph(
+    scene: Array, rng: np.random.Generator, adaptive: bool = False
+) -> tuple[Array, Array]:
+    """A colour `scene` as exposed, and its photograph after a modern camera's further work.
+
+    An `adaptive` camera smooths flat ground hardest, and treats each colour differently.
+    """
+    if rng.random() < 0.6:
+        low, high = rng.uniform(0, 25), rng.uniform(110, WHITE)
+        scene = low + scene * ((high - low) / WHITE)
+    noise = photograph(scene, rng) - scene
+    side = len(scene)
+    if rng.random() < 0.55:  # stronger noise reduction, which cannot reach the coarse mottle
+        deviation = noise.std()
+        mottle = ndimage.gaussian_filter(noise, log_uniform(rng, 1, 4), axes=(0, 1), truncate=2.5)
+        grey = mottle @ LUMA[:, None]
+        noise += rng.uniform(0, 2) * grey + rng.uniform(0, 2) * (mottle - grey)
+        noise *= min(deviation, log_uniform(rng, 2, 12)) / noise.std()
+    if adaptive:
+        tint = (scene - scene @ LUMA[:, None]) @ rng.normal(0, 0.012, (3, 1)).astype(np.float32)
+        gain = (1 + rng.uniform(0.2, 1.6) * _detail(scene, rng)) * np.exp(0.4 * np.tanh(tint))
+        noise *= gain / gain.mean()
+    elif rng.random() < 0.4:  # noise reduction spares edges, and the noise beside them
+        noise *= 1 + rng.uniform(0, 0.8) * _detail(scene, rng)
+    if rng.random() < 0.5:  # gain that makes up for the lens's dark corners, or local contrast
+        noise *= np.exp(np.linspace(0, rng.normal(0, 0.2), side, dtype=np.float32))[:, None]
+    if rng.random() < 0.12:  # enlarged since
+        noise = ndimage.gaussian_filter(noise, rng.uniform(0.5, 1.3), axes=(0, 1)) * 1.6
+    noisy = compressed(scene + noise, 65, rng) if rng.random() < 0.5 else scene + noise
+    return scene, noisy
+
+
+def _detail(scene: Array, rng: np.random.Generator) -> Array:
+    """(side, side, 1): 0 on flat ground, and near 1 beside edges."""
+    edges = ndimage.uniform_filter(np.abs(np.gradient(scene[..., 0])).sum(axis=0), 5)[..., None]
+    return edges / (edges + log_uniform(rng, 2, 20))
 
 
 def _sensor_noise(light: Array, rng: np.random.Generator) -> Array:

@@ -7,18 +7,18 @@ import numpy as np
 from scipy import ndimage
 
 from potdenoise.arrays import Array
-from potdenoise.noise.camera import photograph
+from potdenoise.noise.camera import finished_photograph, photograph
 from potdenoise.noise.measurement import measure_noise
 from potdenoise.noise.model import NoiseModel
 from potdenoise.noise.network import Kind
 from potdenoise.noise.scenes import (
     LUMA,
     WHITE,
+    compressed,
     drawing,
     log_uniform,
     random_scene,
     star_field,
-    through_jpeg,
 )
 from potdenoise.noise.simulation import correlated_noise
 
@@ -53,7 +53,7 @@ def untouched(scene: Array, rng: Generator) -> Lesson:
         drawn = (drawing if kind < 0.07 else _pattern)(len(scene), rng)
         scene = drawn[..., : scene.shape[2]]
     if rng.random() < 0.35:
-        scene = _compressed(scene, 50, rng)
+        scene = compressed(scene, 50, rng)
     scene = np.rint(scene) if rng.random() < 0.85 else scene
     return Lesson(Kind.NONE, scene, scene)
 
@@ -66,40 +66,18 @@ def white(scene: Array, rng: Generator) -> Lesson:
 
 def compressed_white(scene: Array, rng: Generator) -> Lesson:
     noisy = scene + log_uniform(rng, 4, 60) * rng.standard_normal(scene.shape, np.float32)
-    return Lesson(Kind.ADDED, scene, _compressed(noisy, 60, rng))
+    return Lesson(Kind.ADDED, scene, compressed(noisy, 60, rng))
 
 
 def correlated(scene: Array, rng: Generator) -> Lesson:
     noisy = correlated_noise(scene, rng).noisy
-    noisy = _compressed(noisy, 70, rng) if rng.random() < 0.2 else _saved(noisy, 0.6, rng)
+    noisy = compressed(noisy, 70, rng) if rng.random() < 0.2 else _saved(noisy, 0.6, rng)
     return Lesson(Kind.ADDED, scene, noisy)
 
 
 def camera(scene: Array, rng: Generator, adaptive: bool = False) -> Lesson:
-    """An `adaptive` camera smooths flat ground hardest, and treats each colour differently."""
-    if rng.random() < 0.6:
-        low, high = rng.uniform(0, 25), rng.uniform(110, WHITE)
-        scene = low + scene * ((high - low) / WHITE)
-    noise = photograph(scene, rng) - scene
-    side = len(scene)
-    if rng.random() < 0.55:  # stronger noise reduction, which cannot reach the coarse mottle
-        deviation = noise.std()
-        mottle = ndimage.gaussian_filter(noise, log_uniform(rng, 1, 4), axes=(0, 1), truncate=2.5)
-        grey = mottle @ LUMA[:, None]
-        noise += rng.uniform(0, 2) * grey + rng.uniform(0, 2) * (mottle - grey)
-        noise *= min(deviation, log_uniform(rng, 2, 12)) / noise.std()
-    if adaptive:
-        tint = (scene - scene @ LUMA[:, None]) @ rng.normal(0, 0.012, (3, 1)).astype(np.float32)
-        gain = (1 + rng.uniform(0.2, 1.6) * _detail(scene, rng)) * np.exp(0.4 * np.tanh(tint))
-        noise *= gain / gain.mean()
-    elif rng.random() < 0.4:  # noise reduction spares edges, and the noise beside them
-        noise *= 1 + rng.uniform(0, 0.8) * _detail(scene, rng)
-    if rng.random() < 0.5:  # gain that makes up for the lens's dark corners, or local contrast
-        noise *= np.exp(np.linspace(0, rng.normal(0, 0.2), side, dtype=np.float32))[:, None]
-    if rng.random() < 0.12:  # enlarged since
-        noise = ndimage.gaussian_filter(noise, rng.uniform(0.5, 1.3), axes=(0, 1)) * 1.6
-    noisy = _compressed(scene + noise, 65, rng) if rng.random() < 0.5 else scene + noise
-    return Lesson(Kind.SENSOR, scene, _saved(noisy, 0.9, rng))
+    clean, noisy = finished_photograph(scene, rng, adaptive)
+    return Lesson(Kind.SENSOR, clean, _saved(noisy, 0.9, rng))
 
 
 def detector(scene: Array, rng: Generator) -> Lesson:
@@ -170,7 +148,7 @@ def edited_lesson(photos: Sequence[Array], side: int, rng: Generator) -> Lesson:
         ((np.tanh((image - middle) / width) - black) * (WHITE / (top - black))).astype(np.float32)
         for image in (scene, scene + noise)
     )
-    noisy = _compressed(noisy, 75, rng) if rng.random() < 0.5 else _saved(noisy, 1, rng)
+    noisy = compressed(noisy, 75, rng) if rng.random() < 0.5 else _saved(noisy, 1, rng)
     return Lesson(Kind.SENSOR, clean, noisy)
 
 
@@ -213,12 +191,6 @@ def _scene(photos: Sequence[Array], side: int, channels: int, soft: bool, rng: G
     return scene.clip(0, WHITE)
 
 
-def _detail(scene: Array, rng: Generator) -> Array:
-    """(side, side, 1): 0 on flat ground, and near 1 beside edges."""
-    edges = ndimage.uniform_filter(np.abs(np.gradient(scene[..., 0])).sum(axis=0), 5)[..., None]
-    return edges / (edges + log_uniform(rng, 2, 20))
-
-
 def _pattern(side: int, rng: Generator) -> Array:
     """A gradient, rings, a grating or a chequerboard between two colours."""
     down, across = np.indices((side, side), np.float32) - rng.uniform(0, side, (2, 1, 1))
@@ -242,7 +214,3 @@ def _saved(noisy: Array, chance: float, rng: Generator) -> Array:
     whole = rng.random() < chance
     noisy = noisy.clip(0, WHITE) if whole or rng.random() < 0.2 else noisy
     return np.rint(noisy) if whole or rng.random() < 0.15 else noisy
-
-
-def _compressed(image: Array, lowest_quality: int, rng: Generator) -> Array:
-    return through_jpeg(image, int(rng.integers(lowest_quality, 97)), int(rng.choice([0, 2, 2])))

@@ -46,6 +46,10 @@ def through_jpeg(image: Array, quality: int, subsampling: int) -> Array:
     return np.asarray(Image.open(file), np.float32).reshape(image.shape)
 
 
+def compressed(image: Array, lowest_quality: int, rng: np.random.Generator) -> Array:
+    return through_jpeg(image, int(rng.integers(lowest_quality, 97)), int(rng.choice([0, 2, 2])))
+
+
 def _photo(photo: Array, side: int, rng: np.random.Generator, soft: bool) -> Array:
     zoom = log_uniform(rng, 1.1, 3) if soft else rng.choice([1, rng.uniform(0.5, 1)])
     extent = min(round(side / zoom), *photo.shape[:2])

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft, special
 
 from potdenoise.arrays import Array
-from potdenoise.noise.camera import photograph
+from potdenoise.noise.camera import finished_photograph, photograph
 from potdenoise.noise.colour import opponent_matrix
 from potdenoise.noise.measurement import measure_noise
 from potdenoise.noise.model import NoiseModel
@@ -71,16 +71,19 @@ def camera_noise(scene: Array, rng: Generator) -> Example:
     # A camera leaves little at full black or white, where clipping would bias the mean.
     low, high = rng.uniform(3, 20), rng.uniform(130, 250)
     scene = low + scene * ((high - low) / WHITE)
-    return _measured(scene, photograph(scene, rng))
+    if scene.shape[2] == 1 or rng.random() < 0.2:
+        return _measured(scene, photograph(scene, rng))
+    clean, noisy = finished_photograph(scene, rng, adaptive=rng.random() < 0.5)
+    return _measured(clean, np.rint(noisy).clip(0, WHITE))
 
 
 # Each kind's share of the examples in grey and in colour, and how often its scene is soft.
 KINDS: dict[Callable[[Array, Generator], Example], tuple[float, float, float]] = {
-    white_noise: (0.62, 0.52, 0.06),
+    white_noise: (0.62, 0.46, 0.06),
     saved_noise: (0.06, 0.06, 0.1),
     photon_noise: (0.12, 0.04, 0.7),
-    correlated_noise: (0.10, 0.12, 0.5),
-    camera_noise: (0.10, 0.26, 0.75),
+    correlated_noise: (0.10, 0.08, 0.5),
+    camera_noise: (0.10, 0.36, 0.85),
 }
 
 
