@@ -5,7 +5,6 @@ import math
 import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 import torch
@@ -61,10 +60,11 @@ class CascadeTraining:
         self.optimiser = SOAP(
             self.network.parameters(), betas=(0.9, 0.99), weight_decay=0, precondition_frequency=30
         )
-        if checkpoint is None:
-            self.best, self.best_gain = self.network.frozen(), self._held_out_gain()
-        else:
+        self.best = self.network.frozen()
+        if checkpoint is not None:
             self._resume(checkpoint)
+        # Measured afresh on resuming too, since the images may have changed.
+        self.best_gain = self._held_out_gain(TrainableCascade(self.best).to(self.device))
 
     def run(self) -> Iterator[float | None]:
         """Train, and yield after each step: the held-out gain if it was measured, else None."""
@@ -95,7 +95,7 @@ class CascadeTraining:
         torch.save([self.network.state_dict(), self.optimiser.state_dict()], state)
         best = self.model().to_archive()
         arrays = best.arrays | {"state": np.frombuffer(state.getvalue(), np.uint8)}
-        return Archive("cascade checkpoint", arrays, {"step": self.step, "gain": self.best_gain})
+        return Archive("cascade checkpoint", arrays, {"step": self.step})
 
     def _resume(self, checkpoint: Archive) -> None:
         try:
@@ -104,7 +104,7 @@ class CascadeTraining:
             self.network.load_state_dict(network)
             self.optimiser.load_state_dict(optimiser)
             self.best = CascadeModel.from_archive(checkpoint).cascades[self.name]
-            self.step, self.best_gain = checkpoint.settings["step"], checkpoint.settings["gain"]
+            self.step = checkpoint.settings["step"]
         except (KeyError, RuntimeError, pickle.UnpicklingError) as error:
             raise ValueError("The checkpoint is not of this training. Start afresh.") from error
 
@@ -123,16 +123,16 @@ class CascadeTraining:
         crops = random_crops(photos, self.shape, self.recipe.crop, count * size, rng)
         return [stacked(crops[index::count], self.device) for index in range(count)]
 
-    def _errors(self, batch: Batch) -> Any:
+    def _errors(self, cascade: Cascade, batch: Batch) -> torch.Tensor:
         """Each crop's squared error as a share of its noise's, above the floor."""
         precision = torch.bfloat16 if self.recipe.bfloat16 else torch.float32
-        estimate = run_cascade(self.network(), batch.noisy, batch.level, batch.given, precision)
+        estimate = run_cascade(cascade, batch.noisy, batch.level, batch.given, precision)
         error, noise = ((x - batch.clean).square().mean((1, 2, 3)) for x in (estimate, batch.noisy))
         return error / (noise + 0.01) + ERROR_FLOOR
 
     def _learn(self, batch: Batch) -> None:
         self.optimiser.zero_grad()
-        self._errors(batch).log().mean().backward()
+        self._errors(self.network(), batch).log().mean().backward()
         norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
         if not math.isfinite(norm):
             raise ValueError(f"Training diverged at step {self.step}. Lower the learning rate.")
@@ -142,12 +142,13 @@ class CascadeTraining:
         self.optimiser.step()
 
     def _measure(self) -> float:
-        gain = self._held_out_gain()
+        gain = self._held_out_gain(self.network)
         if gain > self.best_gain:
             self.best, self.best_gain = self.network.frozen(), gain
         return gain
 
-    def _held_out_gain(self) -> float:
+    def _held_out_gain(self, network: TrainableCascade) -> float:
         with torch.no_grad():
-            errors = torch.cat([self._errors(batch) for batch in self.held_out])
+            cascade = network()
+            errors = torch.cat([self._errors(cascade, batch) for batch in self.held_out])
         return float(-10 * errors.log10().mean())
