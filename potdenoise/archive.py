@@ -63,9 +63,9 @@ _DAMAGE = (
 
 
 def _read_arrays(file: Any) -> dict[str, Array]:
+    if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > LARGEST_BYTES:
+        raise ValueError("larger than any model")
     with np.lib.npyio.NpzFile(file, allow_pickle=False) as entries:
-        if sum(member.file_size for member in entries.zip.infolist()) > LARGEST_BYTES:
-            raise ValueError("larger than any model")
         arrays = {name: np.asarray(entries[name]) for name in entries.files}
     if not all(np.isfinite(array).all() for name, array in arrays.items() if name != "header"):
         raise ValueError("weights that are not finite")

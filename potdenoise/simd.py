@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 from potdenoise.arrays import Array
 from potdenoise.compiled import kernel
 
-_features = numba.config.CPU_FEATURES
+_features = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
 _WIDE = "+avx512f" in (codegen.get_host_cpu_features() if _features is None else _features)
 # A block of ROWS x VECTORS sums fills three quarters of the registers: 32 with AVX-512, else 16.
 LANES, ROWS = (16, 8) if _WIDE else (8, 4)

@@ -10,7 +10,7 @@ SMALLEST_SHARE = 1 / 64
 
 
 def split(region: Region, grain: int, threads: int) -> list[Region]:
-    """Nearly square tiles of at most about `grain` pixels, in a number that threads share evenly."""
+    """Nearly square tiles of at most about `grain` pixels, in a number that threads can share."""
     height, width = (side.stop - side.start for side in region)
     busy = max(1, min(threads, int(height * width / (grain * SMALLEST_SHARE))))
     count = busy * math.ceil(height * width / (grain * busy))
