@@ -42,7 +42,7 @@ def _product_times_other(done: Finished) -> None:
 
 @kernel
 def run_stage(
-    weights: tuple[Array, Array, Array, Array],
+    weights: tuple[Array, ...],
     fidelity: np.float32,
     stride: int,
     covered: tuple[int, int, int, int],

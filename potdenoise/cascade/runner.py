@@ -28,8 +28,8 @@ class Runner:
                 np.column_stack([stage.spread, floor]),
                 stage.synthesis.reshape(len(floor), -1).T,
             )
-            matrices = tuple(np.require(matrix, np.float32, "CW") for matrix in matrices)
-            self.weights.append((matrices, np.float32(fidelity[0])))
+            laid_out = tuple(np.require(matrix, np.float32, ["C", "W"]) for matrix in matrices)
+            self.weights.append((laid_out, np.float32(fidelity[0])))
 
     def __call__(self, noisy: Array, level: Array, wanted: Region) -> Array:
         entry = bordered(*noisy.shape)

@@ -81,7 +81,7 @@ class Reporter:
 
     def _record(self, outcome: Outcome) -> dict[str, Any]:
         findings = outcome.findings
-        record = {
+        record: dict[str, object] = {
             "input": str(outcome.task.source),
             "output": str(outcome.task.output),
             "status": outcome.status,

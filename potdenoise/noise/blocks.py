@@ -33,7 +33,7 @@ def cut_blocks(patches: Array, values: Values) -> Array:
     blocks = grid.reshape(channels, -1, BLOCK_SIDE, BLOCK_SIDE)
     if blocks.min(initial=0) >= -FARTHEST and blocks.max(initial=0) <= FARTHEST:
         return blocks
-    return _mended(blocks, (np.abs(blocks) <= FARTHEST).all(axis=0))
+    return _mended(blocks, np.abs(blocks).max(axis=0) <= FARTHEST)
 
 
 def _mended(blocks: Array, visible: Array) -> Array:

@@ -21,19 +21,24 @@ ModelChoice = str | os.PathLike[str] | Model
 
 def load_model(model: ModelChoice = DEFAULT_MODEL, device: str = "cpu") -> Any:
     """A shipped model by its name, or the model in a file. A model itself passes through."""
+    loaded = _choose(model)
+    if device == "cpu":
+        return loaded
+    if not hasattr(loaded, "on_device"):
+        raise ValueError(f"Only cascades, such as {DEFAULT_MODEL}, run on the device {device}.")
+    return loaded.on_device(device)
+
+
+def _choose(model: ModelChoice) -> Model:
     if isinstance(model, str) and model in NAMES:
-        model = _shipped(model)
-    elif isinstance(model, str | os.PathLike):
+        return _shipped(model)
+    if isinstance(model, str | os.PathLike):
         if not Path(model).is_file():
             raise ValueError(f"{model}: no such model. Give a file or one of {', '.join(NAMES)}.")
-        model = _read(Path(model))
-    elif not hasattr(model, "prepare"):
+        return _read(Path(model))
+    if not hasattr(model, "prepare"):
         raise ValueError(f"A model is a name, a path or a loaded model, not {model!r}.")
-    if device == "cpu":
-        return model
-    if not hasattr(model, "on_device"):
-        raise ValueError(f"Only cascades, such as {DEFAULT_MODEL}, run on the device {device}.")
-    return model.on_device(device)
+    return model
 
 
 @cache
