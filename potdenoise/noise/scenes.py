@@ -61,7 +61,7 @@ def _photo(photo: Array, side: int, rng: np.random.Generator, soft: bool) -> Arr
         planes = (Image.fromarray(plane) for plane in np.moveaxis(scene, 2, 0))
         scene = np.dstack([np.asarray(plane.resize((side, side), method)) for plane in planes])
     scene = np.rot90(scene[:: rng.choice([1, -1])], int(rng.integers(4)))
-    if not soft and rng.random() < 0.5:
+    if not soft and rng.random() < 0.75:  # as most photos have been, with their colour halved
         return through_jpeg(scene, int(rng.integers(75, 99)), 2)
     return scene.clip(0, WHITE)
 

@@ -79,11 +79,11 @@ def camera_noise(scene: Array, rng: Generator) -> Example:
 
 # Each kind's share of the examples in grey and in colour, and how often its scene is soft.
 KINDS: dict[Callable[[Array, Generator], Example], tuple[float, float, float]] = {
-    white_noise: (0.62, 0.46, 0.06),
-    saved_noise: (0.06, 0.06, 0.1),
-    photon_noise: (0.12, 0.04, 0.7),
-    correlated_noise: (0.10, 0.08, 0.5),
-    camera_noise: (0.10, 0.36, 0.85),
+    white_noise: (0.62, 0.54, 0.06),
+    saved_noise: (0.06, 0.05, 0.1),
+    photon_noise: (0.12, 0.03, 0.7),
+    correlated_noise: (0.10, 0.07, 0.5),
+    camera_noise: (0.10, 0.31, 0.85),
 }
 
 
