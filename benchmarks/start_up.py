@@ -1,6 +1,7 @@
 """The whole command on a 512 x 512 PNG, against importing Numba and SciPy's linear algebra."""
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -27,6 +28,8 @@ def main() -> None:
             print(
                 f"{kind}: {seconds:.2f} s, {seconds / floor:.2f} times the imports' {floor:.2f} s"
             )
+        os.environ["NUMBA_CACHE_DIR"] = folder
+        print(f"With an empty cache: {denoise_command(source, output, model).seconds:.1f} s")
 
 
 if __name__ == "__main__":
