@@ -1,7 +1,7 @@
 """Quality and speed of the shipped models and the peers, in one run on the same cores.
 
 Speed is in process, on a 2048 x 2048 8-bit image of known sigma 25. The slow methods get a crop of
-it, which suits them: FFDNet's shape is a tenth faster for each pixel at 512 than at 1024.
+it, which suits them: FFDNet's shape is faster for each pixel at 512 than at 2048.
 """
 
 import argparse
