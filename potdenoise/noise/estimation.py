@@ -11,13 +11,16 @@ from potdenoise.noise.clipping import with_clipping
 from potdenoise.noise.evidence import Evidence, gather_evidence
 from potdenoise.noise.model import SPECTRUM_SIDE, NoiseModel
 from potdenoise.noise.network import Kind, Verdict, judge, spectrum_basis
-from potdenoise.noise.values import without_markers
+from potdenoise.noise.values import Values, without_markers
 
 WEIGHTS_FILE = SHIPPED / "noise.npz"
 CURVE_KNOTS = 256
 # Between these chances that there is noise, its deviation rises from none to the whole estimate.
 DOUBT = (0.05, 0.8)
 MEDIAN_SIZE_OF_A_NORMAL = 0.6745
+# With a deviation of fewer quantisation steps, a pile at zero may be counts of no photons, whose
+# mean is true as it stands.
+FEWEST_CLIPPED_STEPS = 2.5
 
 
 def estimate_from_patches(patches: Array, sigma: float | None = None) -> NoiseModel:
@@ -29,7 +32,7 @@ def estimate_from_patches(patches: Array, sigma: float | None = None) -> NoiseMo
     channels = patches.shape[-1]
     patches, values = without_markers(patches)
     if sigma is not None:
-        return with_clipping(NoiseModel.white(sigma, channels), values.black, values.white)
+        return _as_clipped(NoiseModel.white(sigma, channels), values)
     if values.span == 0:
         return NoiseModel.white(0, channels)
     blocks = cut_blocks(patches, values)
@@ -49,8 +52,14 @@ def estimate_from_patches(patches: Array, sigma: float | None = None) -> NoiseMo
     else:
         noise = _shaped_noise(verdict, evidence, channels)
     if chance[Kind.SENSOR] < noisy / 2:
-        noise = with_clipping(noise, values.black, values.white)
+        noise = _as_clipped(noise, values)
     return noise.scaled(strength)
+
+
+def _as_clipped(noise: NoiseModel, values: Values) -> NoiseModel:
+    if noise.sigma < FEWEST_CLIPPED_STEPS * values.step:
+        return noise
+    return with_clipping(noise, values.black, values.white)
 
 
 @cache

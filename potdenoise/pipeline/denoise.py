@@ -1,6 +1,5 @@
 """The Python API for denoising an array."""
 
-import math
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,6 +10,8 @@ from potdenoise.pipeline.job import Job
 from potdenoise.pipeline.models import DEFAULT_MODEL, ModelChoice, load_model
 from potdenoise.pipeline.picture import channels_last, pictures
 from potdenoise.pipeline.survey import survey
+
+LARGEST_SETTING = 1e60  # the square of sigma times strength must fit in a float
 
 
 def denoise(
@@ -67,7 +68,7 @@ def estimate_noise(image: Any, *, channel_axis: int | None = None) -> NoiseModel
 
 def check_settings(sigma: float | None, strength: float = 1.0, threads: int | None = None) -> None:
     for name, value in (("sigma", 0 if sigma is None else sigma), ("strength", strength)):
-        if not isinstance(value, Real) or not math.isfinite(value) or value < 0:
-            raise ValueError(f"{name} must be a finite number, 0 or more, not {value}.")
+        if not isinstance(value, Real) or not 0 <= float(value) <= LARGEST_SETTING:
+            raise ValueError(f"{name} must be a number from 0 to {LARGEST_SETTING}, not {value}.")
     if threads is not None and (not isinstance(threads, Integral) or threads < 1):
         raise ValueError(f"threads must be a whole number, 1 or more, not {threads}.")

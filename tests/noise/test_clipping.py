@@ -50,3 +50,10 @@ def test_denoising_restores_the_shadows_and_highlights_that_clipping_moved(rng, 
     assert noisy[:56].mean() > 12
     result = denoise(noisy, sigma, "fast")
     assert [result[:56].mean(), result[-56:].mean()] == pytest.approx([6, 249], abs=1.5)
+
+
+@pytest.mark.parametrize("photons", [0.5, 0.9])
+def test_counts_of_no_photons_are_not_clipping_and_the_flux_is_kept(rng, photons):
+    counts = rng.poisson(photons, (256, 256)).astype(np.float32)
+    for sigma in (None, photons**0.5):
+        assert denoise(counts, sigma, "fast").mean() == pytest.approx(counts.mean(), rel=0.02)

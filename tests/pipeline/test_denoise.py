@@ -114,6 +114,7 @@ def test_further_axes_are_separate_pictures(colour):
         (np.zeros((5, 5), complex), {}, "complex"),
         (np.zeros((5, 5)), {"sigma": -1}, "sigma"),
         (np.zeros((5, 5)), {"sigma": np.nan}, "sigma"),
+        (np.zeros((5, 5)), {"sigma": 1e200}, "sigma"),
         (np.zeros((5, 5)), {"strength": "1"}, "strength"),
         (np.zeros((5, 5)), {"threads": 0}, "threads"),
         (np.zeros((5, 5)), {"model": "fastest"}, "no such model"),
