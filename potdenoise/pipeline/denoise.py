@@ -69,6 +69,6 @@ def estimate_noise(image: Any, *, channel_axis: int | None = None) -> NoiseModel
 def check_settings(sigma: float | None, strength: float = 1.0, threads: int | None = None) -> None:
     for name, value in (("sigma", 0 if sigma is None else sigma), ("strength", strength)):
         if not isinstance(value, Real) or not 0 <= float(value) <= LARGEST_SETTING:
-            raise ValueError(f"{name} must be a number from 0 to {LARGEST_SETTING}, not {value}.")
+            raise ValueError(f"{name} must be 0 or more, up to {LARGEST_SETTING}, not {value}.")
     if threads is not None and (not isinstance(threads, Integral) or threads < 1):
         raise ValueError(f"threads must be a whole number, 1 or more, not {threads}.")
