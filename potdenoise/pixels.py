@@ -25,8 +25,14 @@ def as_stored(values: Array, dtype: np.dtype) -> Array:
     """`values` as saving them would leave them: rounded and clipped, if `dtype` is an integer."""
     if dtype.kind == "f" or values.dtype == dtype:
         return values.astype(dtype, copy=False)
+    rounded = np.rint(values, dtype=np.float64)
+    return np.clip(rounded, *storable_range(dtype), out=rounded).astype(dtype)
+
+
+def storable_range(dtype: np.dtype) -> tuple[float, float]:
+    """The lowest and highest floats that `dtype` can take."""
+    if dtype.kind == "f":
+        return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
     limits = np.iinfo(dtype)
     # The largest 64-bit integers round up as floats, and would then wrap.
-    highest = min(limits.max, np.nextafter(limits.max + 1.0, 0))
-    rounded = np.rint(values, dtype=np.float64)
-    return np.clip(rounded, limits.min, highest, out=rounded).astype(dtype)
+    return float(limits.min), float(min(limits.max, np.nextafter(limits.max + 1.0, 0)))

@@ -119,10 +119,10 @@ def product_then(finish: Callable[[Finished], None]) -> Any:
     return fused_product
 
 
-_plain_product = product_then(lambda done: done.product.store(done.place, done.total))
+plain_product = product_then(lambda done: done.product.store(done.place, done.total))
 
 
 @kernel
 def multiply(weights: Array, columns: Array, product: Array) -> None:
     """`product = weights @ columns`, for (rows, depth), (depth, PANEL) and (rows, PANEL)."""
-    _plain_product(weights, columns, product, product)
+    plain_product(weights, columns, product, product)

@@ -11,7 +11,7 @@ from potdenoise.arrays import Array
 from potdenoise.cascade.conditioning import Conditions, conditions
 from potdenoise.cascade.stage import Cascade, channel_count
 from potdenoise.noise.colour import opponent_matrix
-from potdenoise.noise.model import SPECTRUM_SIDE, NoiseModel
+from potdenoise.noise.model import NoiseModel, frequency_radii
 from potdenoise.noise.simulation import random_example
 
 # Noise is simulated and measured on a scene this many crops wide, where the photos allow it.
@@ -80,7 +80,6 @@ def _as_estimated(noise: NoiseModel, rng: np.random.Generator) -> Array:
     spectrum = noise.spectrum / noise.sigma**2
     if np.ptp(spectrum) == 0:
         return spectrum
-    frequency = np.fft.fftfreq(SPECTRUM_SIDE)
-    radius = np.sqrt(np.hypot(frequency[:, None], frequency))
+    radius = np.sqrt(frequency_radii())
     errors = rng.normal(0, SPECTRUM_ERROR * rng.random(), (len(spectrum), 3))
     return spectrum * np.exp([np.interp(radius, [0, 0.4, 0.8], error) for error in errors])

@@ -8,7 +8,7 @@ import numpy as np
 
 from potdenoise.arrays import Array
 from potdenoise.cascade.stage import Cascade, Stage, plane_count
-from potdenoise.noise.model import SPECTRUM_SIDE, autocovariance
+from potdenoise.noise.model import SPECTRUM_SIDE, autocovariance, frequency_radii
 
 BAND_EDGES = (0.07, 0.16, 0.32)  # cycles a pixel
 # Of the mean variance, added at every frequency, so that no filter's variance is zero.
@@ -61,8 +61,7 @@ def conditioned(stage: Stage, given: Conditions, library: Any = np) -> tuple[Any
 
 @cache
 def _band_means() -> Array:
-    frequency = np.fft.fftfreq(SPECTRUM_SIDE)
-    band = np.digitize(np.hypot(frequency[:, None], frequency).ravel(), BAND_EDGES)
+    band = np.digitize(frequency_radii().ravel(), BAND_EDGES)
     members = band[:, None] == np.arange(len(BAND_EDGES) + 1)
     return members / members.sum(axis=0)
 

@@ -10,15 +10,10 @@ from potdenoise.arrays import Array
 from potdenoise.cascade.stage import STRIDES
 from potdenoise.cascade.windows import gather, subtract
 from potdenoise.compiled import kernel
-from potdenoise.simd import LANES, VECTORS, Finished, panel, product_then
+from potdenoise.simd import LANES, VECTORS, Finished, panel, plain_product, product_then
 
 BORDER = 2 * max(STRIDES)
 SLACK = LANES * max(STRIDES)
-
-
-@product_then
-def _product(done: Finished) -> None:
-    done.product.store(done.place, done.total)
 
 
 @product_then
@@ -97,7 +92,7 @@ def run_stage(
         _product_and_square(analysis, pixels, responses, scratch)
         _reweighting(pooling, scratch, gamma, levels)
         _product_times_other(spread, gamma, scratch, responses)
-        _product(synthesis, scratch, pixels, pixels)
+        plain_product(synthesis, scratch, pixels, pixels)
 
         for vector in range(filled):
             y, x = corners[vector, 0], corners[vector, 1]

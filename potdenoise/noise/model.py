@@ -60,6 +60,12 @@ class NoiseModel:
         return level
 
 
+def frequency_radii() -> Array:
+    """(32, 32) how far each of a spectrum's frequencies is from zero, in cycles a pixel."""
+    frequency = np.fft.fftfreq(SPECTRUM_SIDE)
+    return np.hypot(frequency[:, None], frequency)
+
+
 def autocovariance(spectrum: Array) -> Array:
     """(..., 32, 32) covariance of two pixels, by their vertical and horizontal lag modulo 32."""
     return np.fft.ifft2(spectrum).real

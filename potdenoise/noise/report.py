@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from potdenoise.noise.model import SPECTRUM_SIDE, NoiseModel
+from potdenoise.noise.model import SPECTRUM_SIDE, NoiseModel, frequency_radii
 
 CHANNEL_NAMES = ("brightness", "red-blue", "green-magenta")
 CURVE_POINTS = 33
@@ -17,8 +17,7 @@ def noise_report(noise: NoiseModel) -> dict[str, Any]:
     noise of the same power. `curve` gives the deviation and clipping's bias by brightness; it is
     null where neither depends on brightness.
     """
-    frequency = np.fft.fftfreq(SPECTRUM_SIDE)
-    ring = np.rint(np.hypot(frequency[:, None], frequency) * SPECTRUM_SIDE).astype(int).ravel()
+    ring = np.rint(frequency_radii() * SPECTRUM_SIDE).astype(int).ravel()
     members = np.bincount(ring)
     channels = dict(zip(CHANNEL_NAMES, noise.spectrum, strict=False))
     return {

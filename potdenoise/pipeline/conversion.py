@@ -6,6 +6,7 @@ from potdenoise.arrays import Array
 from potdenoise.compiled import kernel
 from potdenoise.noise.colour import opponent_matrix
 from potdenoise.noise.model import NoiseModel, interpolate
+from potdenoise.pixels import storable_range
 
 # In deviations of the noise. Squares of it still fit in float32.
 LARGEST_VALUE = 1e12
@@ -25,10 +26,6 @@ def to_pixels(pixels: Array, change: Array, unit: float, noise: NoiseModel) -> A
     Adding the change keeps whatever digits of the pixels float32 could not hold.
     """
     native = _native(pixels)
-    whole = native.dtype.kind != "f"
-    limits = np.iinfo(native.dtype) if whole else np.finfo(pixels.dtype)
-    # The largest 64-bit integers round up as floats, and would then wrap.
-    highest = min(float(limits.max), np.nextafter(float(limits.max) + 1, 0))
     result = np.empty_like(native)
     _store(
         native,
@@ -36,8 +33,8 @@ def to_pixels(pixels: Array, change: Array, unit: float, noise: NoiseModel) -> A
         np.linalg.pinv(_mixing(len(change), pixels.shape[2])) * unit,
         noise.bias.astype(np.float64) if noise.bias.any() else np.empty(0),
         (float(noise.darkest), float(noise.brightest)),
-        (float(limits.min), float(highest)),
-        whole,
+        storable_range(pixels.dtype),
+        native.dtype.kind != "f",
         result,
     )
     return result.astype(pixels.dtype, copy=False)
