@@ -47,16 +47,20 @@ def conditions(spectrum: Array, cascade: Cascade) -> Conditions:
     )
 
 
-def conditioned(stage: Stage, given: Conditions, library: Any = np) -> tuple[Any, Any, Any]:
-    """W with its gains and 1 / n folded in, d₀ and λ. `library` is NumPy or PyTorch."""
+def conditioned(stage: Stage, given: Conditions, library: Any = np) -> tuple[Any, Any, Any, Any]:
+    """W with its gains and 1 / n folded in, b √n, d₀ and λ. `library` is NumPy or PyTorch."""
     filters = stage.analysis.swapaxes(0, 1)
     covariance = given.covariance[stage.scale, stage.stride][..., : len(filters), :, :]
-    power = (filters @ covariance * filters).sum((-3, -1))
+    # The slope of JᵀΣJ is twice that with one J held fixed, and this spares autograd a product.
+    fixed = np.asarray if library is np else library.Tensor.detach
+    power = (fixed(filters) @ covariance * filters).sum((-3, -1))
+    power = 2 * power - fixed(power)
     # n is for a filter of unit length, which leaves the length free to act as a gain.
     precision = (filters * filters).sum((0, 2)) / power
     gain = library.exp(given.traits @ stage.log_gain)
     pooling = stage.pooling * gain[..., :, None] * precision[..., None, :]
-    return pooling, given.traits @ stage.floor, given.traits @ stage.fidelity
+    bias = stage.bias * precision**-0.5
+    return pooling, bias, given.traits @ stage.floor, given.traits @ stage.fidelity
 
 
 @cache

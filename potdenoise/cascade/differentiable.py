@@ -1,5 +1,7 @@
 """The cascade in PyTorch, for training and for GPUs. A test holds it equal to the Numba kernel."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -14,8 +16,12 @@ def run_cascade(
     level: Tensor,
     given: Conditions,
     precision: torch.dtype = torch.float32,
+    change: Callable[..., Tensor] | None = None,
 ) -> Tensor:
-    """Denoise (batch, channels, height, width), whose `level` is (batch, 1, height, width)."""
+    """Denoise (batch, channels, height, width), whose `level` is (batch, 1, height, width).
+
+    `change` may stand in for `stage_change`.
+    """
     bound = given.bound[..., None, None] * level.sqrt()
     channels = noisy.shape[1]
     estimate = entry = functional.pad(noisy, (0, 0, 0, 0, 0, plane_count(cascade) - channels))
@@ -27,11 +33,13 @@ def run_cascade(
             estimate = entry = functional.avg_pool2d(estimate, 2)
             level = functional.avg_pool2d(level, 2)
         while 2 ** len(finer) > scale:
-            change = _enlarged(estimate - entry)
+            step = _enlarged(estimate - entry)
             estimate, entry, level = finer.pop()
-            estimate = estimate + change
+            estimate = estimate + step
         if stage:
-            estimate = _run_stage(stage, estimate, entry, level, given, precision)
+            *weights, fidelity = conditioned(stage, given, torch)
+            step = (change or stage_change)(stage, estimate, level, weights, precision)
+            estimate = torch.lerp(estimate, entry, fidelity[..., None, None]) + step
     return noisy + (estimate[:, :channels] - noisy).clamp(-bound, bound)
 
 
@@ -44,16 +52,12 @@ def _enlarged(planes: Tensor) -> Tensor:
     return rows.T @ (planes @ columns)
 
 
-def _run_stage(
-    stage: Stage,
-    estimate: Tensor,
-    entry: Tensor,
-    level: Tensor,
-    given: Conditions,
-    precision: torch.dtype,
+def stage_change(
+    stage: Stage, estimate: Tensor, level: Tensor, weights: list[Tensor], precision: torch.dtype
 ) -> Tensor:
+    """-Σ S (d z), for each image's own W, b and d₀."""
     stride, (top, left) = stage.stride, stage.offset
-    pooling, floor, fidelity = conditioned(stage, given, torch)
+    pooling, bias, floor = weights
     overhang = (left, -left % stride, top, -top % stride)
     read = estimate[:, : stage.analysis.shape[1]]
     padded = functional.pad(read, [side + stride for side in overhang], "reflect")
@@ -66,6 +70,7 @@ def _run_stage(
     centres = functional.pad(level, (left, stride, top, stride), "replicate")
     centres = functional.pad(centres, (0, stride, 0, stride), "replicate")[..., ::stride, ::stride]
     centres = centres[..., :down, :across].reshape(batch, -1, 1).to(precision)
+    responses = responses + bias.to(precision)[:, None] * centres.sqrt()
     energy = torch.bmm(responses * responses, pooling.to(precision).mT)
     gamma = centres * torch.reciprocal(centres + energy)
     spread = stage.spread.to(precision).T.expand(batch, -1, -1)
@@ -75,8 +80,7 @@ def _run_stage(
     synthesis = _as_kernel(stage.synthesis, stride, precision)
     noise = _from_blocks(functional.conv_transpose2d(removed, synthesis, padding=1), stride)
     unwritten = estimate.shape[1] - noise.shape[1]
-    noise = functional.pad(noise, [-side for side in overhang] + [0, unwritten])
-    return torch.lerp(estimate, entry, fidelity[..., None, None]) - noise
+    return -functional.pad(noise, [-side for side in overhang] + [0, unwritten])
 
 
 def _to_blocks(planes: Tensor, stride: int, precision: torch.dtype) -> Tensor:

@@ -1,109 +1,93 @@
-"""One stage of the cascade as a fused Numba kernel.
+"""One stage of the cascade as a fused Numba kernel, on bordered planes."""
 
-Planes here have a border of `BORDER` pixels, and `SLACK` more on the right, where the last vector
-of windows in a row may run over.
-"""
+from typing import Any
 
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.cascade.stage import STRIDES
-from potdenoise.cascade.windows import gather, subtract
+from potdenoise.cascade.windows import (
+    BORDER,
+    SLACK,
+    Covered,
+    panel_count,
+    place_windows,
+    read_windows,
+    subtract_windows,
+)
 from potdenoise.compiled import kernel
-from potdenoise.simd import LANES, VECTORS, Finished, panel, plain_product, product_then
-
-BORDER = 2 * max(STRIDES)
-SLACK = LANES * max(STRIDES)
+from potdenoise.simd import VECTORS, Finished, panel, plain_product, product_then
 
 
 @product_then
-def _product_and_square(done: Finished) -> None:
-    done.product.store(done.place, done.total)
-    done.other.store(done.place, done.builder.fmul(done.total, done.total))
+def _responses(done: Finished) -> None:
+    """z and z². The bias counts in local deviations, which are the second row of `levels`."""
+    responses, squares, bias, levels = done.arrays
+    (row, column), builder = done.place, done.builder
+    shift = builder.fmul(bias.broadcast([row]), levels.load([row.type(1), column]))
+    response = builder.fadd(done.total, shift)
+    responses.store(done.place, response)
+    squares.store(done.place, builder.fmul(response, response))
 
 
 @product_then
 def _reweighting(done: Finished) -> None:
-    """Equation 11, for the level in the other panel's first row."""
+    """Equation 11, for the level in the first row of `levels`."""
+    gamma, levels = done.arrays
     row, column = done.place
-    level = done.other.load([row.type(0), column])
-    done.product.store(done.place, done.builder.fdiv(level, done.builder.fadd(level, done.total)))
+    level = levels.load([row.type(0), column])
+    gamma.store(done.place, done.builder.fdiv(level, done.builder.fadd(level, done.total)))
 
 
 @product_then
-def _product_times_other(done: Finished) -> None:
-    done.product.store(done.place, done.builder.fmul(done.total, done.other.load(done.place)))
+def _shrunk(done: Finished) -> None:
+    """(V γ + d₀) z."""
+    removed, floor, responses = done.arrays
+    shrinkage = done.builder.fadd(done.total, floor.broadcast(done.place[:1]))
+    removed.store(done.place, done.builder.fmul(shrinkage, responses.load(done.place)))
 
 
 @kernel
 def run_stage(
-    weights: tuple[Array, ...],
-    fidelity: np.float32,
+    weights: tuple[Any, ...],
     stride: int,
-    covered: tuple[int, int, int, int],
+    covered: Covered,
     estimate: Array,
     entry: Array,
     level: Array,
     result: Array,
+    kept: Array,
 ) -> None:
     """Step from `estimate` to `result`, with the windows that tile `covered`.
 
-    `weights` are Jᵀ, W, V with d₀ as a last column, and S. `covered` is top, bottom, left and
-    right. The result is whole where four windows overlap, so up to a stride from those edges.
+    `weights` are Jᵀ, W, V, S, b, d₀ and λ. The result is whole where four windows overlap, so up to
+    a stride from the edges of `covered`. Each panel's z and γ go into `kept` (panels, filters +
+    experts, PANEL), for the gradient, as far as it has room.
     """
-    analysis, pooling, spread, synthesis = weights
+    analysis, pooling, spread, synthesis, bias, floor, fidelity = weights
     top, bottom, left, right = covered
-    window = 2 * stride
-    _mirror_border(estimate, top, bottom)
+    window, filters = 2 * stride, len(analysis)
+    mirror_border(estimate, top, bottom)
 
-    pixels = panel(max(analysis.shape[1], len(synthesis)))
-    responses, scratch = panel(len(analysis)), panel(len(analysis))
-    gamma, levels = panel(len(pooling) + 1), panel(1)
-    gamma[-1] = 1
-    planes_read, planes_written = analysis.shape[1] // window**2, len(synthesis) // window**2
-
-    vectors_across = ((right - left) // stride - 2) // LANES + 1
-    count = ((bottom - top) // stride - 1) * vectors_across
+    read, written = panel(analysis.shape[1]), panel(len(synthesis))
+    scratch, levels, own = panel(filters), panel(2), panel(filters + len(pooling))
     corners = np.empty((VECTORS, 2), np.int64)
     ready = top
-    for first in range(0, count, VECTORS):
-        filled = min(VECTORS, count - first)
-        for vector in range(filled):
-            down, across = divmod(first + vector, vectors_across)
-            y, x = top + down * stride, left + across * LANES * stride
-            corners[vector, 0], corners[vector, 1] = y + BORDER, x + BORDER
-            centre_row = min(max(y + stride, 0), len(level) - 1)
-            for lane in range(LANES):
-                centre = min(max(x + (lane + 1) * stride, 0), level.shape[1] - 1)
-                levels[0, vector * LANES + lane] = level[centre_row, centre]
-            for plane in range(planes_read):
-                for line in range(window):
-                    for half in (0, stride):
-                        row = (plane * window + line) * window + half
-                        place_y, place_x = y + BORDER + line, x + BORDER + half
-                        gather(
-                            estimate, plane, place_y, place_x, stride, pixels, row, vector * LANES
-                        )
-            # Rows are started just before their first window, while they are in the cache.
-            if ready < y + window:
-                _blend(estimate, entry, fidelity, (ready, y + window, left, right), result)
-                ready = y + window
+    for index in range(panel_count(covered, stride)):
+        filled = place_windows(covered, stride, index, level, corners, levels)
+        read_windows(estimate, corners, filled, stride, read)
+        # Rows are started just before their first window, while they are in the cache.
+        lowest = corners[filled - 1, 0] - BORDER + window
+        if ready < lowest:
+            _blend(estimate, entry, fidelity, (ready, lowest, left, right), result)
+            ready = lowest
 
-        _product_and_square(analysis, pixels, responses, scratch)
-        _reweighting(pooling, scratch, gamma, levels)
-        _product_times_other(spread, gamma, scratch, responses)
-        plain_product(synthesis, scratch, pixels, pixels)
-
-        for vector in range(filled):
-            y, x = corners[vector, 0], corners[vector, 1]
-            # Right halves first: each pixel then sums its windows in one order, whatever the tile.
-            for half in (stride, 0):
-                for plane in range(planes_written):
-                    for line in range(window):
-                        row = (plane * window + line) * window + half
-                        subtract(
-                            result, plane, y + line, x + half, stride, pixels, row, vector * LANES
-                        )
+        state = kept[index] if index < len(kept) else own
+        responses, gamma = state[:filters], state[filters:]
+        _responses(analysis, read, (responses, scratch, bias, levels))
+        _reweighting(pooling, scratch, (gamma, levels))
+        _shrunk(spread, gamma, (scratch, floor, responses))
+        plain_product(synthesis, scratch, (written,))
+        subtract_windows(written, corners, filled, stride, result)
 
 
 @kernel
@@ -134,7 +118,7 @@ def _blend(
 
 
 @kernel
-def _mirror_border(planes: Array, top: int, bottom: int) -> None:
+def mirror_border(planes: Array, top: int, bottom: int) -> None:
     last_row, last_column = planes.shape[1] - BORDER - 1, planes.shape[2] - SLACK - BORDER - 1
     for plane in range(len(planes)):
         for y in range(top + BORDER, bottom + BORDER):

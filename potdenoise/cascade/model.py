@@ -131,6 +131,7 @@ def _read_cascade(archive: Archive, name: str) -> Cascade:
             (filters, written, stage.window**2),
             (experts, filters),
             (filters, experts),
+            (filters,),
             (traits, experts),
             (traits, filters),
             (traits, 1),

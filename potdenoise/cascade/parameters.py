@@ -2,23 +2,35 @@
 
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from potdenoise.cascade.stage import WEIGHTS, Cascade, Stage, channel_count
+from potdenoise.cascade.symmetry import completed, first_eighth, is_symmetric
+
+BIAS_RATE = 8
 
 
 class TrainableStage(nn.Module):
     def __init__(self, stage: Stage, channels: int) -> None:
         super().__init__()
+        self.share = 0.4 * channels * stage.stride**2 / len(stage.analysis)
+        self.copied_from = nn.Module()  # for each weight of a symmetric stage, which one it copies
+        if is_symmetric(stage):
+            stage = first_eighth(stage)
+            sources = completed(stage.with_weights(lambda a: np.arange(a.size).reshape(a.shape)))
+            for name in WEIGHTS:
+                source = torch.tensor(getattr(sources, name)).contiguous()
+                self.copied_from.register_buffer(name, source, persistent=False)
         self.shape = stage
         weights = {name: torch.tensor(getattr(stage, name)).float() for name in WEIGHTS}
         self.channels = channels
-        self.share = 0.4 * channels * stage.stride**2 / len(stage.analysis)
         self.analysis = nn.Parameter(weights["analysis"].flatten(1))
         self.synthesis = nn.Parameter(weights["synthesis"].flatten(1) / self.share)
         self.root_pooling = nn.Parameter(weights["pooling"].sqrt())
         self.spread = nn.Parameter(weights["spread"])
+        self.bias = nn.Parameter(weights["bias"] / BIAS_RATE)
         linear = [weights[name] for name in ("log_gain", "floor", "fidelity")]
         self.widths = [part.shape[1] for part in linear]
         rates = torch.cat(
@@ -32,16 +44,22 @@ class TrainableStage(nn.Module):
     def forward(self) -> Stage:
         linear = self.by_trait.view_as(self.rates) * self.rates
         log_gain, floor, fidelity = linear.split(self.widths, 1)
-        return replace(
+        free = replace(
             self.shape,
             analysis=self._zero_mean(self.analysis),
             synthesis=self._zero_mean(self.synthesis) * self.share,
             pooling=self.root_pooling * self.root_pooling,
             spread=self.spread,
+            bias=self.bias * BIAS_RATE,
             log_gain=log_gain,
             floor=floor,
             fidelity=fidelity,
         )
+        copies = {
+            name: getattr(free, name).flatten().gather(0, source.flatten()).view(source.shape)
+            for name, source in self.copied_from.named_buffers()
+        }
+        return replace(free, **copies)
 
     def _zero_mean(self, filters: Tensor) -> Tensor:
         filters = filters.unflatten(1, (-1, self.shape.window**2))

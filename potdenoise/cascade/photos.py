@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.noise.scenes import WHITE
+from potdenoise.noise.scenes import WHITE, detail
 
 HOLD_OUT_EVERY = 25
+MEAN_COPIES = 8
 
 
 def choose_channels(images: Sequence[Array], wanted: str) -> str:
@@ -37,6 +38,13 @@ def split_photos(images: Sequence[Array], crop: int) -> tuple[list[Array], list[
         )
     training = [photo for index, photo in enumerate(photos) if index % HOLD_OUT_EVERY]
     return training, photos[::HOLD_OUT_EVERY]
+
+
+def favouring_detail(photos: Sequence[Array]) -> list[Array]:
+    """Each photo once or more, in proportion to its detail, since blank ground teaches little."""
+    details = np.array([detail(photo) for photo in photos]) + 1e-6
+    counts = np.ceil(MEAN_COPIES * details / details.mean()).astype(int)
+    return [photo for photo, count in zip(photos, counts, strict=True) for _ in range(count)]
 
 
 def _photo(image: Array) -> Array:

@@ -1,9 +1,9 @@
-"""Numba kernels that move planes between scales. Their arrays have `kernel.BORDER` around them."""
+"""Numba kernels that move planes between scales. Their arrays have `BORDER` around them."""
 
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.cascade.kernel import BORDER, SLACK
+from potdenoise.cascade.windows import BORDER, SLACK
 from potdenoise.compiled import kernel
 
 NEAR, FAR = np.float32(0.75), np.float32(0.25)

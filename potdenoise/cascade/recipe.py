@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 CHANNELS = {"grey": 1, "colour": 3}
-LARGEST_LAYER = 1024
+LAYER_SIZES = range(8, 1025, 8)  # each filter and expert comes in eight orientations
 _GROUP = r"[1248]+:[48]:\d+:\d+"
 LAYOUTS = {
     "fast": {
@@ -15,6 +15,12 @@ LAYOUTS = {
     "standard": {
         "grey": "1214211:8:96:64,1:4:32:24,11:8:96:64,1:4:32:24+1",
         "colour": "842:4:64:32,1:8:128:64,1:4:48:32,1:8:128:64,1111:4:48:32+1",
+    },
+    "best": {
+        "grey": "12:8:144:120,1:4:48:48,421:8:144:120,1:4:48:48,12:8:144:120,1:4:48:48,"
+        "1:8:144:120,1:4:48:48,1:8:144:120,1:4:48:48+2",
+        "colour": "1:8:144:96,84:4:96:48,21:8:144:96,1:4:96:48,1:8:144:96,21:4:96:48,1:8:144:96,"
+        "11:4:96:48+1",
     },
 }
 
@@ -48,9 +54,10 @@ class CascadeRecipe:
                 for scales, window, filters, experts in (g.split(":") for g in groups.split(","))
                 for scale in scales
             ]
-            if all(4 <= count <= LARGEST_LAYER for shape in shapes for count in shape[2:]):
+            if all(count in LAYER_SIZES for shape in shapes for count in shape[2:]):
                 return shapes, int(hidden or 0)
         raise ValueError(
             f"layout {layout} is not {', '.join(LAYOUTS)} or one such as 42:4:32:16,111:8:64:24+1: "
-            f"scales of 1, 2, 4 or 8, a window of 4 or 8, 4 to {LARGEST_LAYER} filters and experts."
+            "scales of 1, 2, 4 or 8, a window of 4 or 8, and filters and experts in multiples of 8 "
+            f"up to {LAYER_SIZES[-1]}."
         )

@@ -11,6 +11,8 @@ from potdenoise.cascade.kernel import run_stage
 from potdenoise.cascade.pyramid import BORDER, add_doubled, bordered, bounded, halve, inside
 from potdenoise.cascade.stage import Cascade, plane_count
 
+KEEP_NOTHING = np.empty((0, 0, 0), np.float32)
+
 
 class Runner:
     """A cascade with its weights laid out for the kernel, for one noise spectrum."""
@@ -21,15 +23,17 @@ class Runner:
         self.bound = given.bound
         self.weights = []
         for stage in cascade:
-            pooling, floor, fidelity = conditioned(stage, given)
-            matrices = (
+            pooling, bias, floor, fidelity = conditioned(stage, given)
+            arrays = (
                 stage.analysis.reshape(len(floor), -1),
                 pooling,
-                np.column_stack([stage.spread, floor]),
+                stage.spread,
                 stage.synthesis.reshape(len(floor), -1).T,
+                bias,
+                floor,
             )
-            laid_out = tuple(np.require(matrix, np.float32, ["C", "W"]) for matrix in matrices)
-            self.weights.append((laid_out, np.float32(fidelity[0])))
+            laid_out = (np.require(array, np.float32, ["C", "W"]) for array in arrays)
+            self.weights.append((*laid_out, np.float32(fidelity[0])))
 
     def __call__(self, noisy: Array, level: Array, wanted: Region) -> Array:
         entry = bordered(*noisy.shape)
@@ -41,9 +45,8 @@ class Runner:
         for stage, weights, covered in zip(self.cascade, self.weights, regions, strict=True):
             here = _move(scales, stage.scale)
             result = here.spare()
-            run_stage(
-                *weights, stage.stride, covered, here.estimate, here.entry, here.level, result
-            )
+            planes = (here.estimate, here.entry, here.level, result)
+            run_stage(weights, stage.stride, covered, *planes, KEEP_NOTHING)
             here.estimate = result
         here, part = _move(scales, 1), noisy[:, *wanted]
         # Memory that has been touched already costs far less than fresh pages.

@@ -6,14 +6,14 @@ from typing import Any
 
 STRIDES = (2, 4)
 SCALES = (1, 2, 4, 8)
-WEIGHTS = ("analysis", "synthesis", "pooling", "spread", "log_gain", "floor", "fidelity")
+WEIGHTS = ("analysis", "synthesis", "pooling", "spread", "bias", "log_gain", "floor", "fidelity")
 
 
 @dataclass(frozen=True)
 class Stage:
     """For each window x, two strides wide, of the estimate reduced `scale` times:
 
-        z = Jᵀx,  γ = 1 / (1 + W (z² / n) / level),  d = V γ + d₀
+        z = Jᵀx + b √(n level),  γ = 1 / (1 + W (z² / n) / level),  d = V γ + d₀
 
     and the estimate becomes x - Σ S (d z) + λ (y - x), summed over the windows. n is each filter's
     noise variance, and y the estimate as it was on entering this scale.
@@ -32,6 +32,7 @@ class Stage:
     synthesis: Any  # S (filters, planes written, window²), likewise
     pooling: Any  # W (experts, filters), not negative
     spread: Any  # V (filters, experts)
+    bias: Any  # b (filters,), in deviations of the filter's noise
     log_gain: Any  # (traits, experts), on the rows of W
     floor: Any  # d₀ (traits, filters)
     fidelity: Any  # λ (traits, 1)

@@ -15,9 +15,10 @@ from potdenoise.arrays import Array
 from potdenoise.cascade.batches import Batch, random_crops, stacked
 from potdenoise.cascade.device import checked_device
 from potdenoise.cascade.differentiable import run_cascade
+from potdenoise.cascade.fused import fused_change
 from potdenoise.cascade.model import CascadeModel
 from potdenoise.cascade.parameters import TrainableCascade
-from potdenoise.cascade.photos import choose_channels, split_photos
+from potdenoise.cascade.photos import choose_channels, favouring_detail, split_photos
 from potdenoise.cascade.recipe import CHANNELS, CascadeRecipe
 from potdenoise.cascade.stage import Cascade, period
 from potdenoise.cascade.start import untrained
@@ -53,8 +54,9 @@ class CascadeTraining:
                 f"crop must be a multiple of {period(self.shape)}, and "
                 f"{max(32, 2 * period(self.shape))} or more."
             )
-        self.photos, held_out = split_photos(images, recipe.crop)
-        self.counts = {"training_images": len(self.photos), "held_out_images": len(held_out)}
+        photos, held_out = split_photos(images, recipe.crop)
+        self.photos = favouring_detail(photos)
+        self.counts = {"training_images": len(photos), "held_out_images": len(held_out)}
         self.held_out = self._batches(held_out, HELD_OUT_CROPS // 8, 8, np.random.default_rng(0))
         self.network = TrainableCascade(self.shape).to(self.device)
         self.optimiser = SOAP(
@@ -71,15 +73,12 @@ class CascadeTraining:
         while self.step < self.steps:
             number, done = divmod(self.step, STEPS_IN_A_ROUND)
             rng = np.random.default_rng([self.seed, number])
-            for batch in self._batches(self.photos, STEPS_IN_A_ROUND, self.recipe.batch, rng)[
-                done:
-            ]:
+            batches = self._batches(self.photos, STEPS_IN_A_ROUND, self.recipe.batch, rng)
+            for batch in batches[done : done + self.steps - self.step]:
                 self._learn(batch)
                 self.step += 1
                 due = self.step % max(100, self.steps // MEASUREMENTS) == 0
                 yield self._measure() if due or self.step == self.steps else None
-                if self.step == self.steps:
-                    break
 
     def model(self) -> CascadeModel:
         """The best so far on the held-out photos, beside whatever else the starting model had."""
@@ -126,7 +125,8 @@ class CascadeTraining:
     def _errors(self, cascade: Cascade, batch: Batch) -> torch.Tensor:
         """Each crop's squared error as a share of its noise's, above the floor."""
         precision = torch.bfloat16 if self.recipe.bfloat16 else torch.float32
-        estimate = run_cascade(cascade, batch.noisy, batch.level, batch.given, precision)
+        change = fused_change if self.device.type == "cpu" else None
+        estimate = run_cascade(cascade, batch.noisy, batch.level, batch.given, precision, change)
         error, noise = ((x - batch.clean).square().mean((1, 2, 3)) for x in (estimate, batch.noisy))
         return error / (noise + 0.01) + ERROR_FLOOR
 

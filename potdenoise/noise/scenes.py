@@ -19,11 +19,17 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 
 
 def random_scene(
-    photos: Sequence[Array], side: int, channels: int, rng: np.random.Generator, soft: bool = False
+    photos: Sequence[Array],
+    side: int,
+    channels: int,
+    rng: np.random.Generator,
+    soft: bool = False,
+    sharpening: float = 0.0,
 ) -> Array:
     """Float32 (side, side, channels) from 0 to 255, from `photos` (height, width, 1 or 3) alike.
 
     `soft` enlarges the photo, as a camera's own pixels are softer than a published picture's.
+    `sharpening` is the amount of an unsharp mask, which comes before any compression.
     """
     kind = rng.random()
     if kind < 0.035:
@@ -31,7 +37,7 @@ def random_scene(
     elif kind < 0.055:
         scene = star_field(side, rng)
     else:
-        scene = _photo(photos[int(rng.integers(len(photos)))], side, rng, soft)
+        scene = _photo(photos[int(rng.integers(len(photos)))], side, rng, soft, sharpening)
     if channels == 1 and scene.shape[2] == 3:
         scene = scene @ LUMA[:, None]
     return np.ascontiguousarray(np.broadcast_to(scene, (side, side, channels)), np.float32)
@@ -50,17 +56,22 @@ def compressed(image: Array, lowest_quality: int, rng: np.random.Generator) -> A
     return through_jpeg(image, int(rng.integers(lowest_quality, 97)), int(rng.choice([0, 2, 2])))
 
 
-def _photo(photo: Array, side: int, rng: np.random.Generator, soft: bool) -> Array:
+def _photo(
+    photo: Array, side: int, rng: np.random.Generator, soft: bool, sharpening: float
+) -> Array:
     zoom = log_uniform(rng, 1.1, 3) if soft else rng.choice([1, rng.uniform(0.5, 1)])
     extent = min(round(side / zoom), *photo.shape[:2])
     crops = [_crop(photo, extent, rng) for _ in range(rng.integers(1, 4))]
     # Blank sky teaches little, so of a few tries keep the one with the most detail.
-    scene = max(crops, key=_detail).astype(np.float32)
+    scene = max(crops, key=detail).astype(np.float32)
     if extent != side:
         method = Image.Resampling.LANCZOS if rng.random() < 0.5 else Image.Resampling.BICUBIC
         planes = (Image.fromarray(plane) for plane in np.moveaxis(scene, 2, 0))
         scene = np.dstack([np.asarray(plane.resize((side, side), method)) for plane in planes])
     scene = np.rot90(scene[:: rng.choice([1, -1])], int(rng.integers(4)))
+    if sharpening:
+        blurred = ndimage.gaussian_filter(scene, rng.uniform(0.5, 1.2), axes=(0, 1), truncate=3)
+        scene = scene + sharpening * (scene - blurred)
     if not soft and rng.random() < 0.75:  # as most photos have been, with their colour halved
         return through_jpeg(scene, int(rng.integers(75, 99)), 2)
     return scene.clip(0, WHITE)
@@ -71,7 +82,7 @@ def _crop(photo: Array, extent: int, rng: np.random.Generator) -> Array:
     return photo[top : top + extent, left : left + extent]
 
 
-def _detail(crop: Array) -> float:
+def detail(crop: Array) -> float:
     return float(np.abs(np.diff(crop[::8, :, 0].astype(np.float32))).mean())
 
 

@@ -85,13 +85,17 @@ KINDS: dict[Callable[[Array, Generator], Example], tuple[float, float, float]] =
     correlated_noise: (0.10, 0.07, 0.5),
     camera_noise: (0.10, 0.31, 0.85),
 }
+# Most published pictures have been sharpened, by about these amounts.
+SHARPENED_SHARE, SHARPENING = 0.5, (0.2, 1.0)
 
 
 def random_example(photos: Sequence[Array], side: int, channels: int, rng: Generator) -> Example:
     """One of all the kinds of noise, on a scene made from `photos` (height, width, 1 or 3)."""
     shares = [settings[channels == 3] for settings in KINDS.values()]
     kind = list(KINDS)[rng.choice(len(KINDS), p=shares)]
-    return kind(random_scene(photos, side, channels, rng, rng.random() < KINDS[kind][2]), rng)
+    soft = rng.random() < KINDS[kind][2]
+    sharpening = rng.uniform(*SHARPENING) * (not soft and rng.random() < SHARPENED_SHARE)
+    return kind(random_scene(photos, side, channels, rng, soft, sharpening), rng)
 
 
 def _measured(clean: Array, noisy: Array) -> Example:

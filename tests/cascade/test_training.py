@@ -16,7 +16,7 @@ pytest.importorskip("torch")
 from potdenoise.cascade import training
 from potdenoise.cascade.training import CascadeTraining
 
-TINY = {"layout": "21:4:12:8+1", "crop": 32, "batch": 2}
+TINY = {"layout": "21:4:16:8+1", "crop": 32, "batch": 2}
 
 
 @pytest.fixture(autouse=True)

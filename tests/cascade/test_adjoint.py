@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from potdenoise.cascade.recipe import CascadeRecipe
+from potdenoise.cascade.start import untrained
+from potdenoise.simd import HAS_BFLOAT16
+
+pytest.importorskip("torch")
+import torch
+
+from potdenoise.cascade.batches import random_crops, stacked
+from potdenoise.cascade.differentiable import run_cascade
+from potdenoise.cascade.fused import fused_change
+from potdenoise.cascade.parameters import TrainableCascade
+
+needs_bfloat16 = pytest.mark.skipif(not HAS_BFLOAT16, reason="the processor has no bfloat16")
+
+
+@pytest.mark.parametrize(
+    ("precision", "tolerance"),
+    [(torch.float32, 1e-3), pytest.param(torch.bfloat16, 0.05, marks=needs_bfloat16)],
+)
+@pytest.mark.parametrize(
+    ("layout", "channels"), [("121:8:56:16,41:4:8:8+1", 1), ("12:4:48:16,11:8:24:8", 3)]
+)
+def test_the_adjoint_gives_autograds_gradient(sample_pair, layout, channels, precision, tolerance):
+    rng = np.random.default_rng(0)
+    shapes, hidden = CascadeRecipe(layout=layout).stage_shapes("grey")
+    cascade = untrained(shapes, channels, hidden, rng)
+    network = TrainableCascade(cascade)
+    for weights in network.parameters():
+        weights.data += torch.from_numpy(rng.normal(0, 0.03, weights.shape)).float()
+    batch = stacked(random_crops([sample_pair("colour")[0]], cascade, 72, 3, rng), "cpu")
+    level = torch.from_numpy(rng.uniform(0.5, 2, batch.level.shape)).float()
+
+    def result_and_slopes(*how):
+        estimate = run_cascade(network(), batch.noisy, level, batch.given, *how)
+        loss = (estimate - batch.clean).square().mean()
+        return estimate - batch.noisy, *torch.autograd.grad(loss, list(network.parameters()))
+
+    fused, plain = result_and_slopes(precision, fused_change), result_and_slopes()
+    for result, expected in zip(fused, plain, strict=True):
+        assert (result - expected).norm() < tolerance * expected.norm()
