@@ -12,7 +12,7 @@ from peers import bm3d_package
 
 from potdenoise.arrays import Array
 from potdenoise.evaluation.protocol import evaluate
-from potdenoise.pipeline.job import available_cores
+from potdenoise.threads import available_cores
 
 SUBSETS = {"Set12": 1, "BSD68": 6}  # every so many images
 CROP = 96

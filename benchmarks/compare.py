@@ -24,8 +24,8 @@ from potdenoise.evaluation.protocol import add_noise, evaluate
 from potdenoise.files.figures import check_picture_path, save_picture
 from potdenoise.files.reading import read_pictures
 from potdenoise.pipeline.denoise import denoise
-from potdenoise.pipeline.job import available_cores
 from potdenoise.pixels import as_stored
+from potdenoise.threads import available_cores
 
 SAMPLES = Path(__file__).parent.parent / "sample_images"
 SIGMA, SIDE = 25, 2048

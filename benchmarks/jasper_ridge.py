@@ -16,7 +16,7 @@ from potdenoise.arrays import Array
 from potdenoise.metrics import psnr
 from potdenoise.pipeline.bands import denoise_cube
 from potdenoise.pipeline.denoise import denoise
-from potdenoise.pipeline.job import available_cores
+from potdenoise.threads import available_cores
 
 DRAWS = 5
 

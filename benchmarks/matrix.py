@@ -23,8 +23,8 @@ import potdenoise
 from potdenoise.arrays import Array
 from potdenoise.cascade.runner import Runner
 from potdenoise.noise.model import NoiseModel
-from potdenoise.pipeline.job import available_cores
-from potdenoise.pipeline.windows import whole
+from potdenoise.threads import available_cores
+from potdenoise.tiles import whole
 
 SIZES = {"thumbnail": (1, 120, 160), "photo": (1, 4000, 6000), "stack": (48, 360, 500)}
 KINDS = {"grey": 1, "colour": 3}

@@ -2,24 +2,40 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The flags are named because `fastmath=True` would also assume that there is no NaN.
-OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: Function) -> Function:
     """A serial, cached kernel that releases the interpreter lock, for threads to share."""
-    try:
-        return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
-    except RuntimeError:
-        # Numba raises when neither the install nor the user's cache folder is writable.
-        return cast(Function, numba.njit(**OPTIONS)(function))
+    dispatcher = numba.njit(**OPTIONS)(function)
+    # Numba raises when neither the install nor the user's cache folder is writable.
+    with suppress(RuntimeError):
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+class _Cache(caching.FunctionCache):
+    """Numba's own loads its whole compiler first: a third of a small image's command."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # the allocator, which is all that cached code links to
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _Announcer(event.Listener):

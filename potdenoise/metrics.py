@@ -1,14 +1,18 @@
 """PSNR and SSIM as the denoising literature reports them, from scikit-image."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
-from skimage.metrics import peak_signal_noise_ratio, structural_similarity
+from skimage.metrics import mean_squared_error, structural_similarity
 
-from potdenoise.arrays import Array
+from potdenoise.arrays import Array, Region
 from potdenoise.pixels import checked_image
+from potdenoise.threads import threaded_map
+from potdenoise.tiles import CACHED_GRAIN, sides, split, whole
 
 SSIM_SIGMA = 1.5
 SSIM_WINDOW = 11  # where scikit-image cuts that Gaussian off
@@ -19,27 +23,21 @@ def psnr(reference: ArrayLike, image: ArrayLike, peak: float | None = None) -> f
 
     `peak` is by default the maximum of the reference's integer type, or 1 for floats in 0 to 1.
     """
-    reference, image = _relative_to_peak(reference, image, peak)
-    with np.errstate(divide="ignore"):
-        return float(peak_signal_noise_ratio(reference, image, data_range=1))
+    error = _mean_over_tiles(mean_squared_error, 1, reference, image, peak)
+    return -10 * math.log10(error) if error else math.inf
 
 
 def ssim(reference: ArrayLike, image: ArrayLike, peak: float | None = None) -> float:
     """Structural similarity, averaged over channels. NaN for an image smaller than its window."""
-    reference, image = _relative_to_peak(reference, image, peak)
-    if min(reference.shape[:2]) < SSIM_WINDOW:
-        return math.nan
-    return float(
-        structural_similarity(
-            reference,
-            image,
-            data_range=1,
-            channel_axis=2 if reference.ndim == 3 else None,
-            gaussian_weights=True,
-            sigma=SSIM_SIGMA,
-            use_sample_covariance=False,
-        )
+    measure = partial(
+        structural_similarity,
+        data_range=1,
+        channel_axis=0,
+        gaussian_weights=True,
+        sigma=SSIM_SIGMA,
+        use_sample_covariance=False,
     )
+    return _mean_over_tiles(measure, SSIM_WINDOW, reference, image, peak)
 
 
 def peak_of(reference: Array, peak: float | None = None) -> float:
@@ -63,11 +61,30 @@ def check_peak(peak: float) -> None:
         raise ValueError(f"peak must be a finite number above 0, not {peak}.")
 
 
-def _relative_to_peak(
-    reference: ArrayLike, image: ArrayLike, peak: float | None
-) -> tuple[Array, Array]:
-    reference, image = checked_image(reference, "reference"), checked_image(image)
-    if reference.shape != image.shape:
-        raise ValueError(f"The image's shape is {image.shape}, the reference's {reference.shape}.")
-    peak = peak_of(reference, peak)
-    return np.divide(reference, peak, dtype=np.float64), np.divide(image, peak, dtype=np.float64)
+def _mean_over_tiles(
+    measure: Callable[[Array, Array], float],
+    window: int,
+    reference: ArrayLike,
+    image: ArrayLike,
+    peak: float | None,
+) -> float:
+    """A mean over every whole `window`, which `measure` takes for (channels, height, width).
+
+    Tiles spare the memory of a large image's float64 copies, and share the work among the cores.
+    """
+    pair = checked_image(reference, "reference"), checked_image(image)
+    shape, unit = pair[0].shape, peak_of(pair[0], peak)
+    if shape != pair[1].shape:
+        raise ValueError(f"The image's shape is {pair[1].shape}, the reference's {shape}.")
+    if min(shape[:2]) < window:
+        return math.nan
+
+    def measured(starts: Region) -> float:
+        region = tuple(slice(side.start, side.stop + window - 1) for side in starts)
+        planes = (np.moveaxis(np.atleast_3d(each[region]), 2, 0) for each in pair)
+        return measure(*(np.divide(each, unit, dtype=np.float64, order="C") for each in planes))
+
+    # Cut alike for any number of cores, so that the sum rounds alike.
+    tiles = split(whole((shape[0] - window + 1, shape[1] - window + 1)), CACHED_GRAIN, threads=4)
+    areas = [math.prod(sides(tile)) for tile in tiles]
+    return float(np.average(list(threaded_map(measured, tiles)), weights=areas))

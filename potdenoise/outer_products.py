@@ -33,7 +33,7 @@ def add_outer_products(
     for block in range(len(total)):
         for row in range(0, PANEL, LANES):
             for column in range(0, PANEL, LANES):
-                _transpose(right, block * PANEL + row, column, turned, column, row)
+                _transpose(right, block * PANEL + row, column, turned, column, row)  # type: ignore[call-arg]
         _add_product(weights, turned, (total[block],))
 
 

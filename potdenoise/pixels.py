@@ -29,6 +29,22 @@ def as_stored(values: Array, dtype: np.dtype) -> Array:
     return np.clip(rounded, *storable_range(dtype), out=rounded).astype(dtype)
 
 
+def unmasked(image: ArrayLike) -> Array:
+    """A plain array. A masked one becomes floats, with NaN where it is masked."""
+    if isinstance(image, np.ma.MaskedArray) and image.dtype.kind in "uif":
+        return np.ma.filled(image.astype(np.result_type(image.dtype, np.float32)), np.nan)
+    return np.asarray(image)
+
+
+def masked_like(image: ArrayLike, result: Array) -> Array:
+    """`result`, made from `unmasked(image)`, with the mask, type and masked values of `image`."""
+    if not isinstance(image, np.ma.MaskedArray):
+        return result
+    masked, shown = image.copy(), ~np.ma.getmaskarray(image)
+    masked.data[shown] = as_stored(result[shown], image.dtype)
+    return masked
+
+
 def storable_range(dtype: np.dtype) -> tuple[float, float]:
     """The lowest and highest floats that `dtype` can take."""
     if dtype.kind == "f":

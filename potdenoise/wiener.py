@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from potdenoise.arrays import Array, Region
 from potdenoise.filtering import TileFilter
 from potdenoise.pixels import as_stored, checked_image
+from potdenoise.threads import threaded_map
+from potdenoise.tiles import CACHED_GRAIN, relative, split, whole, with_margin
 
 
 def wiener2(
@@ -33,12 +35,29 @@ def wiener2(
         raise ValueError(f"noise is a variance, so it must be finite and 0 or more, not {noise}.")
     result = np.empty(image.shape, image.dtype)
     for channel in np.ndindex(image.shape[2:]):
-        plane = image[:, :, *channel].astype(np.float64)
-        # Centred so that a large offset does not cancel the variance's digits.
-        centre = plane.mean()
-        filtered = _filter(plane - centre, sides, noise, mode="constant", constant_values=-centre)
-        result[:, :, *channel] = as_stored(filtered + centre, image.dtype)
+        _filter_plane(image[:, :, *channel], sides, noise, result[:, :, *channel])
     return result
+
+
+def _filter_plane(plane: Array, sides: tuple[int, ...], noise: float | None, result: Array) -> None:
+    # Centred so that a large offset does not cancel the variance's digits.
+    centre = plane.mean(dtype=np.float64)
+    tiles = split(whole(plane.shape), max(CACHED_GRAIN, (4 * max(sides)) ** 2))
+
+    def moments(tile: Region) -> tuple[Array, Array, Array]:
+        outer = with_margin(tile, plane.shape, max(sides) // 2, 1)
+        pixels, inner = np.subtract(plane[outer], centre, dtype=np.float64), relative(tile, outer)
+        mean, variance = _moments(pixels, sides, mode="constant", constant_values=-centre)
+        return pixels[inner], mean[inner], variance[inner]
+
+    if noise is None:
+        noise = sum(threaded_map(lambda tile: moments(tile)[2].sum(), tiles)) / plane.size
+
+    def fill(tile: Region) -> None:
+        result[tile] = as_stored(_shrunk(*moments(tile), noise) + centre, plane.dtype)
+
+    for _ in threaded_map(fill, tiles):
+        pass
 
 
 @dataclass(frozen=True)
@@ -53,28 +72,28 @@ class Wiener2:
 
         def run(planes: Array, level: Array, wanted: Region) -> Array:
             estimates = [
-                _filter(plane.astype(np.float64), sides, variance * level, mode="reflect")[wanted]
-                for plane, variance in zip(planes, variances, strict=True)
+                _shrunk(plane, *_moments(plane, sides, mode="reflect"), variance * level)[wanted]
+                for plane, variance in zip(planes.astype(np.float64), variances, strict=True)
             ]
             return np.array(estimates, np.float32)
 
-        # Small tiles keep NumPy's temporaries in the cache.
-        return TileFilter(run, reach=self.window // 2, grain=2**17)
+        return TileFilter(run, reach=self.window // 2, grain=CACHED_GRAIN)
 
 
-def _filter(
-    plane: Array, sides: tuple[int, ...], noise: Array | float | None, **padding: object
-) -> Array:
+def _moments(plane: Array, sides: tuple[int, ...], **padding: object) -> tuple[Array, Array]:
+    """The mean and the variance of each pixel's window."""
     # An even window reaches further down and right than up and left, as MATLAB's filter2 does.
     margins = [((side - 1) // 2, side // 2) for side in sides]
     padded = np.pad(plane, margins, **padding)  # type: ignore[call-overload]
     mean = _window_means(padded, sides)
     variance = _window_means(np.square(padded, out=padded), sides)
     variance -= mean**2
-    if noise is None:
-        noise = variance.mean()
+    return mean, variance
+
+
+def _shrunk(plane: Array, mean: Array, variance: Array, noise: Array | float) -> Array:
     # The floor leaves a flat window without noise as it is, where MATLAB divides 0 by 0.
-    larger = np.maximum(variance, np.maximum(noise, np.finfo(np.float64).tiny), out=variance)
+    larger = np.maximum(variance, np.maximum(noise, np.finfo(np.float64).tiny))
     return plane - noise / larger * (plane - mean)
 
 

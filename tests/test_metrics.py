@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from potdenoise.metrics import psnr, ssim
+from potdenoise.tiles import CACHED_GRAIN
 
 
 @pytest.mark.parametrize(
@@ -50,3 +52,11 @@ def test_ssim_is_wangs_formula_with_gaussian_weights_and_the_population_covarian
 
 def test_an_image_smaller_than_the_window_has_no_ssim():
     assert np.isnan(ssim(np.eye(10), np.eye(10)))
+
+
+def test_tiles_give_the_whole_images_figures(sample_pair):
+    clean, noisy = sample_pair("colour")
+    assert clean[..., 0].size > 2 * CACHED_GRAIN
+    options = {"channel_axis": 2, "gaussian_weights": True, "use_sample_covariance": False}
+    assert ssim(clean, noisy) == pytest.approx(structural_similarity(clean, noisy, **options))
+    assert psnr(clean, noisy) == pytest.approx(peak_signal_noise_ratio(clean, noisy))

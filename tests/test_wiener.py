@@ -66,3 +66,9 @@ def test_the_model_is_the_same_filter_with_a_mirrored_border():
 def test_bad_input_is_named(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         wiener2(*arguments)
+
+
+@pytest.mark.parametrize("noise", [None, 300.0])
+def test_an_image_of_several_tiles_agrees_with_scipy(noise):
+    image = np.random.default_rng(0).normal(100, 20, (450, 470))
+    np.testing.assert_allclose(wiener2(image, (3, 7), noise), signal.wiener(image, (3, 7), noise))

@@ -12,7 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from potdenoise.batch.cubes import denoised, find_cubes
+from potdenoise.batch.cubes import find_cubes
+from potdenoise.batch.groups import denoised
 from potdenoise.batch.pages import Denoiser
 from potdenoise.batch.plan import Task
 from potdenoise.batch.settings import Findings, Outcome, Settings

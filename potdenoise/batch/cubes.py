@@ -1,8 +1,6 @@
 """Which of a file's pages and samples are denoised together as bands, and doing so."""
 
 from collections import defaultdict
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -14,16 +12,6 @@ from potdenoise.pixels import as_stored
 FEWEST_DEFAULT_BANDS = 8
 # A cube is held whole. Past this many values, a file that could stream does so unless told.
 LARGEST_DEFAULT_CUBE = 10**8
-
-
-def denoised(image: Image, denoiser: Denoiser) -> Image:
-    """`image` with pages that denoise themselves as they are read, alone or in their cube."""
-    pages = [denoiser.page(number, page) for number, page in enumerate(image.pages)]
-    for numbers in find_cubes(image, denoiser):
-        cube = _Cube({number: image.pages[number] for number in numbers}, denoiser)
-        for number in numbers:
-            pages[number] = denoiser.replaced(pages[number], partial(cube.take, number))
-    return replace(image, pages=pages)
 
 
 def find_cubes(image: Image, denoiser: Denoiser) -> list[list[int]]:
@@ -64,52 +52,39 @@ def _is_cube(pages: list[Page], denoiser: Denoiser) -> bool:
     return True
 
 
-class _Cube:
-    """Denoised when its first page is wanted. Each page is let go once it has been taken."""
+def denoise_as_cube(pages: dict[int, Page], denoiser: Denoiser) -> dict[int, Array]:
+    from potdenoise.pipeline.bands import denoise_cube
 
-    def __init__(self, pages: dict[int, Page], denoiser: Denoiser) -> None:
-        self._pages, self._denoiser = pages, denoiser
-        self._results: dict[int, Array] = {}
+    stored = {number: page.load() for number, page in pages.items()}
+    before = {number: straight(stored[number], page) for number, page in pages.items()}
+    bands = [(number, band) for number, page in pages.items() for band in page.bands]
+    cube = np.array([_band(before[number], pages[number], band) for number, band in bands])
+    size, done = cube.size, 0
 
-    def take(self, number: int) -> Array:
-        if number not in self._results:
-            self._results = self._denoise()
-        return self._results.pop(number)
+    def progress(share: float) -> None:
+        nonlocal done
+        denoiser.advance(int(share * size) - done)
+        done = int(share * size)
 
-    def _denoise(self) -> dict[int, Array]:
-        from potdenoise.pipeline.bands import denoise_cube
-
-        pages, denoiser = self._pages, self._denoiser
-        stored = {number: page.load() for number, page in pages.items()}
-        before = {number: straight(stored[number], page) for number, page in pages.items()}
-        bands = [(number, band) for number, page in pages.items() for band in page.bands]
-        cube = np.array([_band(before[number], pages[number], band) for number, band in bands])
-        size, done = cube.size, 0
-
-        def progress(share: float) -> None:
-            nonlocal done
-            denoiser.advance(int(share * size) - done)
-            done = int(share * size)
-
-        found = denoise_cube(
-            cube,
-            sigma=denoiser.settings.sigma,
-            model=denoiser.model,
-            strength=denoiser.settings.strength,
-            threads=denoiser.threads,
-            progress=progress,
-        )
-        del cube
-        denoiser.findings.components[min(pages)] = found.n_components
-        denoiser.findings.sigmas.update(zip(bands, map(float, found.noise), strict=True))
-        after = {number: pixels.copy() for number, pixels in before.items()}
-        for (number, band), plane in zip(bands, found.cube, strict=True):
-            known = ~np.isnan(plane)
-            after[number][..., band][known] = as_stored(plane[known], pages[number].dtype)
-        return {
-            number: denoiser.finish(page, stored[number], before[number], after[number])
-            for number, page in pages.items()
-        }
+    found = denoise_cube(
+        cube,
+        sigma=denoiser.settings.sigma,
+        model=denoiser.model,
+        strength=denoiser.settings.strength,
+        threads=denoiser.threads,
+        progress=progress,
+    )
+    del cube
+    denoiser.findings.components[min(pages)] = found.n_components
+    denoiser.findings.sigmas.update(zip(bands, map(float, found.noise), strict=True))
+    after = {number: pixels.copy() for number, pixels in before.items()}
+    for (number, band), plane in zip(bands, found.cube, strict=True):
+        known = ~np.isnan(plane)
+        after[number][..., band][known] = as_stored(plane[known], pages[number].dtype)
+    return {
+        number: denoiser.finish(page, stored[number], before[number], after[number])
+        for number, page in pages.items()
+    }
 
 
 def _band(pixels: Array, page: Page, band: int) -> Array:

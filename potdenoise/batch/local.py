@@ -9,9 +9,7 @@ from contextlib import contextmanager
 from potdenoise.batch.plan import Task
 from potdenoise.batch.settings import Outcome, Settings
 from potdenoise.batch.task import run_task
-from potdenoise.pipeline.job import available_cores
-
-PIXELS_PER_THREAD = 2**20
+from potdenoise.threads import SMALL_PICTURE, available_cores
 
 
 def run_locally(
@@ -28,7 +26,7 @@ def run_locally(
 
     @contextmanager
     def admit(area: int) -> Iterator[int]:
-        share = min(threads, max(1, fewest, area // PIXELS_PER_THREAD))
+        share = min(threads, max(1, fewest, area // SMALL_PICTURE))
         with turn:
             for _ in range(share):
                 slots.acquire()

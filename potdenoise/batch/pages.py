@@ -14,8 +14,8 @@ from potdenoise.files.samples import by_rows, opacity, straighten, viewable
 from potdenoise.pipeline.job import Job
 from potdenoise.pipeline.picture import Picture
 from potdenoise.pipeline.survey import survey
-from potdenoise.pipeline.tiles import relative
-from potdenoise.pipeline.windows import Window, corners, placed
+from potdenoise.pipeline.windows import Window, placed
+from potdenoise.tiles import corners, relative
 
 
 @dataclass

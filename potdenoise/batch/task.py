@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from potdenoise.atomic import replacing
-from potdenoise.batch.cubes import denoised
+from potdenoise.batch.groups import denoised
 from potdenoise.batch.pages import Denoiser
 from potdenoise.batch.plan import STREAM, Task
 from potdenoise.batch.settings import Findings, Outcome, Settings

@@ -15,7 +15,6 @@ def run_cascade(
     noisy: Tensor,
     level: Tensor,
     given: Conditions,
-    precision: torch.dtype = torch.float32,
     change: Callable[..., Tensor] | None = None,
 ) -> Tensor:
     """Denoise (batch, channels, height, width), whose `level` is (batch, 1, height, width).
@@ -38,7 +37,7 @@ def run_cascade(
             estimate = estimate + step
         if stage:
             *weights, fidelity = conditioned(stage, given, torch)
-            step = (change or stage_change)(stage, estimate, level, weights, precision)
+            step = (change or stage_change)(stage, estimate, level, weights)
             estimate = torch.lerp(estimate, entry, fidelity[..., None, None]) + step
     return noisy + (estimate[:, :channels] - noisy).clamp(-bound, bound)
 
@@ -52,41 +51,36 @@ def _enlarged(planes: Tensor) -> Tensor:
     return rows.T @ (planes @ columns)
 
 
-def stage_change(
-    stage: Stage, estimate: Tensor, level: Tensor, weights: list[Tensor], precision: torch.dtype
-) -> Tensor:
+def stage_change(stage: Stage, estimate: Tensor, level: Tensor, weights: list[Tensor]) -> Tensor:
     """-Σ S (d z), for each image's own W, b and d₀."""
     stride, (top, left) = stage.stride, stage.offset
     pooling, bias, floor = weights
     overhang = (left, -left % stride, top, -top % stride)
     read = estimate[:, : stage.analysis.shape[1]]
     padded = functional.pad(read, [side + stride for side in overhang], "reflect")
-    responses = functional.conv2d(
-        _to_blocks(padded, stride, precision), _as_kernel(stage.analysis, stride, precision)
-    )
+    responses = functional.conv2d(_to_blocks(padded, stride), _as_kernel(stage.analysis, stride))
     batch, _, down, across = responses.shape
     responses = responses.permute(0, 2, 3, 1).flatten(1, 2)
 
     centres = functional.pad(level, (left, stride, top, stride), "replicate")
     centres = functional.pad(centres, (0, stride, 0, stride), "replicate")[..., ::stride, ::stride]
-    centres = centres[..., :down, :across].reshape(batch, -1, 1).to(precision)
-    responses = responses + bias.to(precision)[:, None] * centres.sqrt()
-    energy = torch.bmm(responses * responses, pooling.to(precision).mT)
+    centres = centres[..., :down, :across].reshape(batch, -1, 1)
+    responses = responses + bias[:, None] * centres.sqrt()
+    energy = torch.bmm(responses * responses, pooling.mT)
     gamma = centres * torch.reciprocal(centres + energy)
-    spread = stage.spread.to(precision).T.expand(batch, -1, -1)
-    shrinkage = torch.baddbmm(floor.to(precision)[:, None], gamma, spread)
+    spread = stage.spread.T.expand(batch, -1, -1)
+    shrinkage = torch.baddbmm(floor[:, None], gamma, spread)
 
     removed = (shrinkage * responses).unflatten(1, (down, across)).permute(0, 3, 1, 2)
-    synthesis = _as_kernel(stage.synthesis, stride, precision)
+    synthesis = _as_kernel(stage.synthesis, stride)
     noise = _from_blocks(functional.conv_transpose2d(removed, synthesis, padding=1), stride)
     unwritten = estimate.shape[1] - noise.shape[1]
     return -functional.pad(noise, [-side for side in overhang] + [0, unwritten])
 
 
-def _to_blocks(planes: Tensor, stride: int, precision: torch.dtype) -> Tensor:
+def _to_blocks(planes: Tensor, stride: int) -> Tensor:
     """Each stride x stride block as one pixel of many channels, so that a window is 2 x 2."""
     blocks = planes.unflatten(3, (-1, stride)).unflatten(2, (-1, stride)).permute(0, 2, 4, 1, 3, 5)
-    blocks = blocks.to(precision, memory_format=torch.contiguous_format)
     return blocks.flatten(3).permute(0, 3, 1, 2)
 
 
@@ -95,5 +89,5 @@ def _from_blocks(blocks: Tensor, stride: int) -> Tensor:
     return planes.flatten(4).flatten(2, 3)
 
 
-def _as_kernel(filters: Tensor, stride: int, precision: torch.dtype) -> Tensor:
-    return _to_blocks(filters.unflatten(2, (2 * stride, -1)), stride, precision)
+def _as_kernel(filters: Tensor, stride: int) -> Tensor:
+    return _to_blocks(filters.unflatten(2, (2 * stride, -1)), stride)

@@ -1,7 +1,6 @@
 """The Numba kernel and its adjoint as one PyTorch operation, for training on processors."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,19 @@ from torch.nn import functional
 from potdenoise.arrays import Array
 from potdenoise.cascade.adjoint import run_adjoint
 from potdenoise.cascade.kernel import run_stage
-from potdenoise.cascade.pyramid import bordered, inside
+from potdenoise.cascade.pyramid import bordered_shape, inside
 from potdenoise.cascade.stage import Stage
 from potdenoise.cascade.windows import panel_count
-from potdenoise.simd import PANEL
+from potdenoise.simd import HAS_BFLOAT16, PANEL
+from potdenoise.threads import threaded_map
 
 
 def fused_change(
-    stage: Stage, estimate: Tensor, level: Tensor, weights: list[Tensor], precision: torch.dtype
+    stage: Stage,
+    estimate: Tensor,
+    level: Tensor,
+    weights: list[Tensor],
+    precision: torch.dtype = torch.bfloat16 if HAS_BFLOAT16 else torch.float32,
 ) -> Tensor:
     """What `stage_change` returns, in a fraction of the time."""
     analysis, synthesis = stage.analysis.flatten(1), stage.synthesis.flatten(1)
@@ -36,7 +40,7 @@ class _Change(torch.autograd.Function):
     ) -> Tensor:
         estimate, analysis, spread, synthesis, pooling, bias, floor = inputs
         stride, (top, left) = stage.stride, stage.offset
-        batch, planes, height, width = estimate.shape
+        batch, _, height, width = estimate.shape
         covered = (
             *(-top - stride, height + -top % stride + stride),
             *(-left - stride, width + -left % stride + stride),
@@ -47,7 +51,7 @@ class _Change(torch.autograd.Function):
         change = np.empty_like(images)
 
         def run(crops: range) -> None:
-            source, result = bordered(planes, height, width), bordered(planes, height, width)
+            source, result = _bordered_like(images, 2)
             for crop in crops:
                 inside(source)[...] = images[crop]
                 # With λ = 1 and no planes to return to, only the windows' sum is left.
@@ -75,7 +79,7 @@ class _Change(torch.autograd.Function):
         by_rows, by_estimate = _zeros(batch, 2, filters), np.empty_like(images)
 
         def run(crops: range) -> list[Array]:
-            source, pulled, result = (bordered(*images.shape[1:]) for _ in range(3))
+            source, pulled, result = _bordered_like(images, 3)
             totals = [_zeros(blocks, each.shape[1]) for each in (analysis, spread, synthesis)]
             for crop in crops:
                 inside(source)[...], inside(pulled)[...] = images[crop], pulls[crop]
@@ -102,9 +106,12 @@ class _Change(torch.autograd.Function):
 def _share_out(run: Callable[[range], Any], batch: int) -> list[Any]:
     """Each of PyTorch's threads takes a fixed share of the crops, so that runs repeat exactly."""
     threads = min(torch.get_num_threads(), batch)
-    with ThreadPoolExecutor(threads) as pool:
-        others = [pool.submit(run, range(first, batch, threads)) for first in range(1, threads)]
-        return [run(range(0, batch, threads)), *(other.result() for other in others)]
+    shares = [range(first, batch, threads) for first in range(threads)]
+    return list(threaded_map(run, shares, threads))
+
+
+def _bordered_like(images: Array, count: int) -> Array:
+    return np.zeros((count, *bordered_shape(*images.shape[1:])), np.float32)
 
 
 def _panels(*shape: int) -> Array:

@@ -9,8 +9,8 @@ from potdenoise.compiled import kernel
 NEAR, FAR = np.float32(0.75), np.float32(0.25)
 
 
-def bordered(planes: int, height: int, width: int) -> Array:
-    return np.zeros((planes, height + 2 * BORDER, width + 2 * BORDER + SLACK), np.float32)
+def bordered_shape(planes: int, height: int, width: int) -> tuple[int, int, int]:
+    return planes, height + 2 * BORDER, width + 2 * BORDER + SLACK
 
 
 def inside(planes: Array) -> Array:

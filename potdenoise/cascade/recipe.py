@@ -33,7 +33,6 @@ class CascadeRecipe:
     batch: int = 8  # crops in a step
     crop: int = 64  # their side
     learning_rate: float | None = None  # the peak: 0.006, or 0.0005 when fine-tuning
-    bfloat16: bool = False  # twice as fast on processors that have it, far slower on others
 
     def __post_init__(self) -> None:
         if min(self.steps, self.batch) < 1:

@@ -1,6 +1,6 @@
 """A whole cascade on one tile, through the Numba kernels."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,7 +8,8 @@ from potdenoise.arrays import Array, Region
 from potdenoise.cascade.conditioning import conditioned, conditions
 from potdenoise.cascade.footprint import footprints
 from potdenoise.cascade.kernel import run_stage
-from potdenoise.cascade.pyramid import BORDER, add_doubled, bordered, bounded, halve, inside
+from potdenoise.cascade.memory import Memory, borrowed_memory
+from potdenoise.cascade.pyramid import BORDER, add_doubled, bounded, halve, inside
 from potdenoise.cascade.stage import Cascade, plane_count
 
 KEEP_NOTHING = np.empty((0, 0, 0), np.float32)
@@ -36,11 +37,15 @@ class Runner:
             self.weights.append((*laid_out, np.float32(fidelity[0])))
 
     def __call__(self, noisy: Array, level: Array, wanted: Region) -> Array:
-        entry = bordered(*noisy.shape)
+        with borrowed_memory() as memory:
+            return self._run(noisy, level, wanted, memory)
+
+    def _run(self, noisy: Array, level: Array, wanted: Region, memory: Memory) -> Array:
+        entry = memory.bordered((1, "entry"), *noisy.shape)
         inside(entry)[...] = noisy
         # The kernels clamp their coordinates, so one pixel stands for a level that is constant.
         level = level[:1, :1].copy() if level.strides == (0, 0) else np.ascontiguousarray(level)
-        scales = [_Scale(entry, entry, level, plane_count(self.cascade))]
+        scales = [_Scale(entry, entry, level, plane_count(self.cascade), memory)]
         regions = footprints(self.cascade, wanted, noisy.shape[1:])
         for stage, weights, covered in zip(self.cascade, self.weights, regions, strict=True):
             here = _move(scales, stage.scale)
@@ -49,8 +54,7 @@ class Runner:
             run_stage(weights, stage.stride, covered, *planes, KEEP_NOTHING)
             here.estimate = result
         here, part = _move(scales, 1), noisy[:, *wanted]
-        # Memory that has been touched already costs far less than fresh pages.
-        result = here.spare().reshape(-1)[: part.size].reshape(part.shape)
+        result = np.empty(part.shape, np.float32)
         corner = (wanted[0].start, wanted[1].start)
         bounded(here.estimate, entry, level, self.bound, corner, result)
         return result
@@ -62,31 +66,32 @@ class _Scale:
     estimate: Array
     level: Array
     planes: int
-    buffers: list[Array] = field(default_factory=list)
+    memory: Memory
+    reduction: int = 1
+    turn: bool = False
 
     def spare(self) -> Array:
         """One of two buffers that take turns to hold the estimate."""
-        if len(self.buffers) < 2:
-            self.buffers.append(bordered(self.planes, *inside(self.entry).shape[1:]))
-        self.buffers.reverse()
-        return self.buffers[0]
+        self.turn = not self.turn
+        name, shape = (self.reduction, self.turn), inside(self.entry).shape[1:]
+        return self.memory.bordered(name, self.planes, *shape)
 
     def halved(self) -> "_Scale":
         planes, height, width = inside(self.estimate).shape
-        height, width = height // 2, width // 2
-        entry, level = bordered(planes, height, width), self.level
+        height, width, reduction = height // 2, width // 2, 2 * self.reduction
+        entry, level = self.memory.bordered((reduction, "entry"), planes, height, width), self.level
         halve(self.estimate, entry, BORDER, height, width)
         if level.size > 1:
             level = np.empty((height, width), np.float32)
             halve(self.level[None], level[None], 0, height, width)
-        return _Scale(entry, entry, level, self.planes)
+        return _Scale(entry, entry, level, self.planes, self.memory, reduction)
 
 
 def _move(scales: list[_Scale], scale: int) -> _Scale:
     """Go down the pyramid to `scale`, or come back up to it with what the coarse stages changed."""
-    while 2 ** (len(scales) - 1) < scale:
+    while scales[-1].reduction < scale:
         scales.append(scales[-1].halved())
-    while 2 ** (len(scales) - 1) > scale:
+    while scales[-1].reduction > scale:
         coarse, fine = scales.pop(), scales[-1]
         result = fine.spare()
         add_doubled(coarse.estimate, coarse.entry, fine.estimate, result)

@@ -124,9 +124,8 @@ class CascadeTraining:
 
     def _errors(self, cascade: Cascade, batch: Batch) -> torch.Tensor:
         """Each crop's squared error as a share of its noise's, above the floor."""
-        precision = torch.bfloat16 if self.recipe.bfloat16 else torch.float32
         change = fused_change if self.device.type == "cpu" else None
-        estimate = run_cascade(cascade, batch.noisy, batch.level, batch.given, precision, change)
+        estimate = run_cascade(cascade, batch.noisy, batch.level, batch.given, change)
         error, noise = ((x - batch.clean).square().mean((1, 2, 3)) for x in (estimate, batch.noisy))
         return error / (noise + 0.01) + ERROR_FLOOR
 

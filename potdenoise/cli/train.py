@@ -87,9 +87,6 @@ def command(
     ] = None,
     channels: Annotated[str | None, _cascade("grey, colour or auto.")] = None,
     crop: Annotated[int | None, _cascade("The side of a crop, in pixels.")] = None,
-    bfloat16: Annotated[
-        bool | None, _cascade("Faster on processors that have it.", "--bfloat16")
-    ] = None,
 ) -> None:
     """Train a model on clean images. Ctrl-C saves a checkpoint, and --resume goes on from it."""
     from potdenoise.cli.train_run import run

@@ -9,7 +9,8 @@ from typing import Any, Literal
 import numpy as np
 
 from potdenoise.arrays import Array, Sliceable
-from potdenoise.pipeline.windows import Window, whole
+from potdenoise.pipeline.windows import Window
+from potdenoise.tiles import whole
 
 LARGEST_PAGE = 2 * 10**9  # pixels, where a page is decoded whole
 LARGEST_PAGE_BYTES = 32 * 10**9

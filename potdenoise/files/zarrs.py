@@ -17,8 +17,7 @@ from potdenoise.files.axes import Axes, Box, stacked_axes
 from potdenoise.files.formats import ZARR_MARKS
 from potdenoise.files.image import SMALL_PAGE_BYTES, Image, Metadata, Page, Refusal
 from potdenoise.files.pyramids import boxes, shrink
-from potdenoise.pipeline.tiles import relative
-from potdenoise.pipeline.windows import corners, sides, whole
+from potdenoise.tiles import corners, relative, sides, whole
 
 with needs_extra("dask", "Zarr"):
     import zarr

@@ -47,6 +47,12 @@ def with_clipping(noise: NoiseModel, black: float | None, white: float | None) -
     return replace(noise, darkest=darkest, brightest=brightest, curve=curve, bias=bias)
 
 
+def mean_excess(margin: Array) -> Array:
+    """What clipping adds to the mean of a value `margin` deviations inside it, in deviations."""
+    mean, excess, _ = _clipped_normal()
+    return np.interp(margin, mean - excess, excess, right=0)
+
+
 @cache
 def _clipped_normal() -> tuple[Array, Array, Array]:
     """The mean of max(x + n, 0) for a standard normal n, its excess over x, and its variance."""

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft, special
+from scipy import fft
 
 from potdenoise.arrays import Array
 from potdenoise.noise.camera import finished_photograph, photograph
+from potdenoise.noise.clipping import mean_excess
 from potdenoise.noise.colour import opponent_matrix
 from potdenoise.noise.measurement import measure_noise
 from potdenoise.noise.model import NoiseModel
@@ -36,7 +37,7 @@ def saved_noise(scene: Array, rng: Generator) -> Example:
     if rng.random() < 0.4:
         noisy = through_jpeg(noisy, int(rng.integers(70, 98)), int(rng.choice([0, 2])))
     values = np.arange(WHITE + 1)
-    bias = sigma * (_mean_excess(values / sigma) - _mean_excess((WHITE - values) / sigma))
+    bias = sigma * (mean_excess(values / sigma) - mean_excess((WHITE - values) / sigma))
     return _measured(scene + bias.astype(np.float32)[np.rint(scene).astype(np.intp)], noisy)
 
 
@@ -105,11 +106,6 @@ def _measured(clean: Array, noisy: Array) -> Example:
 def _random_sigma(rng: Generator) -> float:
     ranges = [(0.5, 4), (4, 12), (12, 55), (55, 100)]
     return log_uniform(rng, *ranges[rng.choice(len(ranges), p=[0.05, 0.14, 0.72, 0.09])])
-
-
-def _mean_excess(margin: Array) -> Array:
-    """E[max(n - margin, 0)] for a standard normal n."""
-    return np.exp(-(margin**2) / 2) / np.sqrt(2 * np.pi) - margin * special.ndtr(-margin)
 
 
 def _random_amplitude(side: int, blur: float, rng: Generator) -> Array:

@@ -12,8 +12,8 @@ from potdenoise.noise.sampling import sample_regions
 from potdenoise.pipeline.job import Job
 from potdenoise.pipeline.picture import Picture, channels_last, pictures
 from potdenoise.pipeline.survey import Survey, survey
-from potdenoise.pipeline.tiles import relative
-from potdenoise.pipeline.windows import Window, corners, placed
+from potdenoise.pipeline.windows import Window, placed
+from potdenoise.tiles import corners, relative
 
 # Smaller chunks are joined for the work, or it would be mostly margins.
 SMALLEST_SIDE = 1024

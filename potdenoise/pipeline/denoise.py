@@ -1,5 +1,6 @@
 """The Python API for denoising an array."""
 
+import math
 from numbers import Integral, Real
 from typing import Any
 
@@ -8,8 +9,10 @@ import numpy as np
 from potdenoise.noise.model import NoiseModel
 from potdenoise.pipeline.job import Job
 from potdenoise.pipeline.models import DEFAULT_MODEL, ModelChoice, load_model
-from potdenoise.pipeline.picture import channels_last, pictures
+from potdenoise.pipeline.picture import Picture, channels_last, pictures
 from potdenoise.pipeline.survey import survey
+from potdenoise.pixels import masked_like, unmasked
+from potdenoise.threads import available_cores, side_by_side, threaded_map
 
 LARGEST_SETTING = 1e60  # the square of sigma times strength must fit in a float
 
@@ -28,7 +31,8 @@ def denoise(
 
     Args:
         image: (height, width) grey, or (height, width, 3 or 4) RGB or RGBA. Alpha, and pixels that
-            are transparent, NaN or infinite, come back as they are. A Dask array gives a lazy one.
+            are transparent, masked, NaN or infinite, come back as they are. A Dask array gives a
+            lazy one.
         sigma: White noise's standard deviation, in the image's units. Without it, the noise is
             estimated for each picture.
         model: "fast", "standard", "paper", "wiener2", a model file or a loaded model.
@@ -45,22 +49,30 @@ def denoise(
         from potdenoise.pipeline.chunks import denoise_chunks
 
         return denoise_chunks(image, sigma, loaded, strength, threads, channel_axis)
-    image = np.asarray(image)
-    source = channels_last(image, channel_axis)
-    result = np.empty(image.shape, image.dtype)
+    plain = unmasked(image)
+    source = channels_last(plain, channel_axis)
+    result = np.empty(plain.shape, plain.dtype)
     target = channels_last(result, channel_axis)
     if source.shape[-1] == 4:
         target[..., 3] = source[..., 3]
-    for index, picture in pictures(source):
+    parts = list(pictures(source))
+    area = math.prod(source.shape[-3:-1])
+    at_once, share = side_by_side(area, len(parts), threads or available_cores())
+
+    def fill(part: tuple[tuple[Any, ...], Picture]) -> None:
+        index, picture = part
         job = Job(loaded, survey(picture, sigma), strength)
-        for _ in job.run(picture, target[index], threads):
+        for _ in job.run(picture, target[index], share):
             pass
-    return result
+
+    for _ in threaded_map(fill, parts, at_once):
+        pass
+    return masked_like(image, result)
 
 
 def estimate_noise(image: Any, *, channel_axis: int | None = None) -> NoiseModel:
     """The noise of one grey or colour picture. Its `sigma` is in the image's units."""
-    (_, picture), *others = pictures(channels_last(np.asarray(image), channel_axis))
+    (_, picture), *others = pictures(channels_last(unmasked(image), channel_axis))
     if others:
         raise ValueError(f"The array holds {1 + len(others)} pictures. Give one at a time.")
     return survey(picture).noise

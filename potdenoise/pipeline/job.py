@@ -1,8 +1,6 @@
 """One picture's denoising, ready to run on any region of it."""
 
-import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,8 +15,8 @@ from potdenoise.pipeline.hidden import FILL_REACH, fill_hidden
 from potdenoise.pipeline.picture import Picture
 from potdenoise.pipeline.sky import FLUX_REACH, conserving_flux
 from potdenoise.pipeline.survey import Survey
-from potdenoise.pipeline.tiles import relative, split, with_margin
-from potdenoise.pipeline.windows import whole
+from potdenoise.threads import available_cores, one_blas_thread, threaded_map
+from potdenoise.tiles import relative, split, whole, with_margin
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,8 @@ class Job:
     @cached_property
     def filter(self) -> TileFilter:
         unit = self.noise.sigma
-        return self.model.prepare(self.noise.spectrum / unit**2, self.survey.contrast / unit)
+        with one_blas_thread():
+            return self.model.prepare(self.noise.spectrum / unit**2, self.survey.contrast / unit)
 
     def source_region(self, region: Region, shape: tuple[int, ...]) -> Region:
         """All that `region` of a picture of `shape` depends on."""
@@ -81,11 +80,7 @@ class Job:
             target[relative(region, part)] = result = self.tile(picture, region)
             return result.shape[0] * result.shape[1]
 
-        if threads == 1 or len(regions) == 1:
-            yield from map(fill, regions)
-        else:
-            with ThreadPoolExecutor(threads) as pool:
-                yield from pool.map(fill, regions)
+        yield from threaded_map(fill, regions, threads)
 
     def _whole_periods(self, array: Array) -> Array:
         period = self.filter.period
@@ -93,7 +88,3 @@ class Job:
         if extra == [(0, 0), (0, 0)]:
             return array
         return np.pad(array, extra + [(0, 0)] * (array.ndim - 2), "reflect")
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

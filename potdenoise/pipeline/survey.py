@@ -11,6 +11,7 @@ from potdenoise.noise.sampling import sample_regions
 from potdenoise.noise.values import robust_range, spread_pixels
 from potdenoise.pipeline.picture import Picture
 from potdenoise.pipeline.sky import is_sky
+from potdenoise.threads import one_blas_thread
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Survey:
     sky: bool = False  # nearly all background, so that the flux of faint sources is kept
 
 
+@one_blas_thread()
 def survey(picture: Picture, sigma: float | None = None) -> Survey:
     patches = sample_patches(picture)
     pixels = spread_pixels(patches)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from potdenoise.arrays import Array, Region
-from potdenoise.pipeline.tiles import relative
+from potdenoise.tiles import relative
 
 
 @dataclass(frozen=True)
@@ -19,19 +19,6 @@ class Window:
 
     def __getitem__(self, region: Region) -> Array:
         return self.read(region)
-
-
-def whole(shape: tuple[int, ...]) -> Region:
-    return slice(0, shape[0]), slice(0, shape[1])
-
-
-def sides(region: tuple[slice, ...]) -> tuple[int, ...]:
-    return tuple(side.stop - side.start for side in region)
-
-
-def corners(region: tuple[slice, ...]) -> tuple[tuple[int, int], ...]:
-    """`region` in a form that can key a dictionary."""
-    return tuple((side.start, side.stop) for side in region)
 
 
 def placed(block: Array, region: Region, shape: tuple[int, ...]) -> Window:

@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from potdenoise.archive import Archive
 from potdenoise.arrays import Array
@@ -18,6 +17,7 @@ from potdenoise.pot.patches import sample_patches
 from potdenoise.pot.recipes import PotRecipe
 from potdenoise.pot.sphering import fit_sphering
 from potdenoise.pot.windows import solve_patches
+from potdenoise.threads import one_blas_thread
 from potdenoise.variational_pca import bayesian_pca
 
 HELD_OUT = 4096
@@ -53,7 +53,7 @@ class PotTraining:
         )
         self._fingerprint = hashlib.sha256(patches.data).hexdigest()
         self._held_out, patches = _split(patches, recipe)
-        with _one_thread():
+        with one_blas_thread():
             self._sphering = fit_sphering(patches, _dimensions(patches, recipe, seed))
             self.recipe = recipe.completed(len(self._sphering.deviations))
             self._points = (patches @ self._sphering.forward).astype(np.float32)
@@ -69,7 +69,7 @@ class PotTraining:
     def run(self) -> Iterator[float | None]:
         """Take the remaining steps. Yields after each the held-out figure, if it was measured."""
         interval = math.ceil(self.steps / MEASUREMENTS)
-        with _one_thread():
+        with one_blas_thread():
             while self.step < self.steps:
                 self._take_step()
                 due = self.step % interval == 0 or self.step == self.steps
@@ -87,7 +87,7 @@ class PotTraining:
         return float(-10 * np.log10(error * HELD_OUT_SIGMA**2))
 
     def model(self) -> PotModel:
-        with _one_thread():
+        with one_blas_thread():
             filters = (self._sphering.forward @ self._experts.filters).astype(np.float32)
         settings = self._choices() | {"patches": len(self._points), "steps": self.step}
         if self._started_from is not None:
@@ -185,11 +185,6 @@ class PotTraining:
 
     def _rng(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=stream))
-
-
-def _one_thread() -> threadpool_limits:
-    """BLAS rounds differently on more threads, and one seed must give one model."""
-    return threadpool_limits(1, "blas")
 
 
 def _split(patches: Array, recipe: PotRecipe) -> tuple[Array, Array]:

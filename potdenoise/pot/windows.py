@@ -8,6 +8,7 @@ import numpy as np
 from potdenoise.arrays import Array, Region
 from potdenoise.compiled import kernel
 from potdenoise.simd import PANEL
+from potdenoise.tiles import relative, with_margin
 
 # Takes float32 windows (panels, pixels, PANEL) and their noise levels (panels, PANEL), and replaces
 # each window by the change that denoises it.
@@ -23,18 +24,14 @@ def average_windows(solve: Solver, side: int, plane: Array, level: Array, wanted
     Windows stay inside the plane, since mirrored noise looks like structure and would survive.
     Only a plane that is smaller than a window is mirrored to fill one.
     """
-    near = tuple(slice(max(part.start - side + 1, 0), part.stop + side - 1) for part in wanted)
+    near = with_margin(wanted, plane.shape, side - 1, 1)
     filling = [(0, max(side - extent, 0)) for extent in plane.shape]
     pixels, levels = (np.pad(array[near], filling, "reflect") for array in (plane, level))
     holders = np.outer(
         *(np.convolve(np.ones(size - side + 1), np.ones(side)) for size in pixels.shape)
     )
     changes = _summed_changes(solve, side, pixels, levels) / holders.astype(np.float32)
-    rows, columns = (
-        slice(part.start - origin.start, part.stop - origin.start)
-        for part, origin in zip(wanted, near, strict=True)
-    )
-    return plane[wanted] + changes[rows, columns]
+    return plane[wanted] + changes[relative(wanted, near)]
 
 
 def solve_patches(solve: Solver, patches: Array, level: float = 1.0) -> Array:

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -33,11 +35,13 @@ def test_the_adjoint_gives_autograds_gradient(sample_pair, layout, channels, pre
     batch = stacked(random_crops([sample_pair("colour")[0]], cascade, 72, 3, rng), "cpu")
     level = torch.from_numpy(rng.uniform(0.5, 2, batch.level.shape)).float()
 
+    change = partial(fused_change, precision=precision)
+
     def result_and_slopes(*how):
         estimate = run_cascade(network(), batch.noisy, level, batch.given, *how)
         loss = (estimate - batch.clean).square().mean()
         return estimate - batch.noisy, *torch.autograd.grad(loss, list(network.parameters()))
 
-    fused, plain = result_and_slopes(precision, fused_change), result_and_slopes()
+    fused, plain = result_and_slopes(change), result_and_slopes()
     for result, expected in zip(fused, plain, strict=True):
         assert (result - expected).norm() < tolerance * expected.norm()

@@ -87,3 +87,13 @@ np.save(sys.argv[1], potdenoise.denoise(image, 20, "fast", threads=3))
     )
     expected = potdenoise.denoise(image, 20, "fast")
     np.testing.assert_allclose(np.load(tmp_path / "image.npy"), expected, atol=0.01)
+
+
+@pytest.mark.parametrize(("name", "kind"), SHIPPED)
+def test_nothing_is_left_over_from_the_tile_before(name, kind):
+    cascade, spectrum, noisy, level = case(name, kind, shape=(96, 160))
+    run, wanted = Runner(cascade, spectrum), np.s_[40:50, 70:160]
+    expected = run(noisy, level, wanted)
+    _, _, larger, its_level = case(name, kind, shape=(128, 256))
+    run(larger * np.nan, its_level, whole(larger))
+    np.testing.assert_array_equal(run(noisy, level, wanted), expected)

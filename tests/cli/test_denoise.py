@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import potdenoise
@@ -165,3 +166,12 @@ def test_compare_draws_before_and_after(denoise_files, make):
     make("in.png")
     denoise_files("in.png", "--compare", "both.png")
     assert np.asarray(Image.open("both.png")).std() > 0
+
+
+def test_a_stacks_pages_on_several_threads_keep_their_order_and_own_noise(denoise_files):
+    deviations = np.arange(10, 150, 10)[:, None, None]
+    stack = np.random.default_rng(0).normal(1000, deviations, (14, 40, 48)).astype(np.uint16)
+    tifffile.imwrite("in.tif", stack)
+    denoise_files("in.tif", "-o", "out.tif", "--threads", 3)
+    expected = [potdenoise.denoise(page, model="wiener2") for page in stack]
+    np.testing.assert_array_equal(tifffile.imread("out.tif"), expected)

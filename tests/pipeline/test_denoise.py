@@ -127,3 +127,26 @@ def test_bad_input_names_its_cause(image, settings, message):
 
 def test_every_public_name_is_callable():
     assert all(callable(getattr(potdenoise, name)) for name in potdenoise.__all__)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float64])
+@pytest.mark.parametrize("call", [potdenoise.denoise, potdenoise.denoise_bands])
+def test_masked_pixels_keep_their_mask_and_do_not_reach_the_others(sample_pair, call, dtype):
+    noisy = sample_pair("colour")[1][:64, :64].astype(dtype)
+    mask = np.zeros(noisy.shape, bool)
+    mask[20:30, 20:40] = True
+    options = {} if call is potdenoise.denoise else {"band_axis": -1}
+    dark, bright = (
+        call(np.ma.array(np.where(mask, fill, noisy), mask=mask), **options) for fill in (0, 255)
+    )
+    assert bright.dtype == dtype
+    np.testing.assert_array_equal(bright.mask, mask)
+    assert (bright.data[mask] == 255).all()
+    np.testing.assert_array_equal(dark.data[~mask], bright.data[~mask])
+    assert np.abs(bright - noisy.astype(float)).mean() > 5
+
+
+def test_a_stack_on_several_threads_equals_its_pictures_alone(sample_pair):
+    stack = sample_pair("grey")[1][:200, :60].reshape(5, 40, 60)
+    together = potdenoise.denoise(stack[..., None], threads=3, channel_axis=-1)[..., 0]
+    np.testing.assert_array_equal(together, [potdenoise.denoise(page) for page in stack])

@@ -18,8 +18,8 @@ from potdenoise.files.image import (
     check_size,
     cut_short,
 )
-from potdenoise.pipeline.tiles import relative
-from potdenoise.pipeline.windows import Window, sides, whole
+from potdenoise.pipeline.windows import Window
+from potdenoise.tiles import relative, sides, whole
 
 JPEGS = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
 COLOURS: dict[int, Colour] = {

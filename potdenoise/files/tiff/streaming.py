@@ -14,7 +14,8 @@ import numpy as np
 from potdenoise.arrays import Array, Region, Sliceable
 from potdenoise.files.image import Page
 from potdenoise.files.pyramids import boxes, shrink
-from potdenoise.pipeline.windows import Window, sides
+from potdenoise.pipeline.windows import Window
+from potdenoise.tiles import sides
 
 BAND_BYTES = 2**28
 BLOCK_SAMPLES = 2**24

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from potdenoise.arrays import Array
 from potdenoise.filtering import Model
@@ -15,14 +14,12 @@ from potdenoise.pipeline.bands.detection import prominence, with_spots
 from potdenoise.pipeline.bands.stack import stack_of, varies
 from potdenoise.pipeline.bands.subspace import Subspace, find_subspace
 from potdenoise.pipeline.denoise import check_settings, denoise, estimate_noise
-from potdenoise.pipeline.job import available_cores
 from potdenoise.pipeline.models import DEFAULT_MODEL, ModelChoice, load_model
 from potdenoise.pipeline.picture import channels_last
-from potdenoise.pixels import as_stored
+from potdenoise.pixels import as_stored, masked_like, unmasked
+from potdenoise.threads import available_cores, one_blas_thread, side_by_side
 from potdenoise.wiener import wiener2
 
-# Above this, a plane's tiles keep the threads busy, and one plane at a time saves memory.
-LARGE_PLANE = 2**20
 STORED_ROWS = 128
 
 
@@ -61,14 +58,13 @@ def denoise_cube(
     """
     check_settings(sigma, strength, threads)
     work = _Work(load_model(model, device), strength, threads or available_cores(), progress)
-    cube = np.asarray(cube)
-    sources = _bands(cube, band_axis)
-    result = cube.copy("K")
+    plain = unmasked(cube)
+    sources = _bands(plain, band_axis)
+    result = plain.copy("K")
     targets, noise, count = _bands(result, band_axis), np.zeros(len(sources)), 0
     alone = set(range(len(sources)))
     if sigma != 0 and (stack := stack_of(sources)):
-        # Our threads do the sharing, and BLAS's own would multiply with them.
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             subspace = find_subspace(stack, sigma)
             if strength:
                 work.together(project(stack, subspace), [targets[each] for each in stack.numbers])
@@ -79,7 +75,7 @@ def denoise_cube(
             noise[band] = estimate_noise(source).sigma if sigma is None else sigma
             targets[band][:] = denoise(source, sigma, work.model, strength, threads)
     progress(1.0)
-    return DenoisedCube(result, count, noise)
+    return DenoisedCube(masked_like(cube, result), count, noise)
 
 
 def _bands(cube: Array, band_axis: int) -> list[Array]:
@@ -105,11 +101,10 @@ class _Work:
     def together(self, parts: Components, targets: list[Array]) -> None:
         subspace, size = parts.subspace, parts.spread.size
         bands, count = subspace.basis.shape
-        workers = 1 if size > LARGE_PLANE else self.threads
+        workers, share = side_by_side(size, bands, self.threads)
 
         def denoised(plane: Array) -> Array:
-            strength, threads = max(self.strength, 1.0), self.threads // workers
-            return denoise(plane, subspace.sigma, self.model, strength, threads)
+            return denoise(plane, subspace.sigma, self.model, max(self.strength, 1.0), share)
 
         def denoise_component(component: int) -> None:
             parts.planes[component] = denoised(parts.planes[component])

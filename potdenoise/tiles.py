@@ -7,11 +7,26 @@ from potdenoise.arrays import Region
 
 # Below this share of a filter's grain, another thread costs more than it saves.
 SMALLEST_SHARE = 1 / 64
+# Pixels in a tile whose NumPy temporaries stay in the cache.
+CACHED_GRAIN = 2**16
 
 
-def split(region: Region, grain: int, threads: int) -> list[Region]:
+def whole(shape: tuple[int, ...]) -> Region:
+    return slice(0, shape[0]), slice(0, shape[1])
+
+
+def sides(region: tuple[slice, ...]) -> tuple[int, ...]:
+    return tuple(side.stop - side.start for side in region)
+
+
+def corners(region: tuple[slice, ...]) -> tuple[tuple[int, int], ...]:
+    """`region` in a form that can key a dictionary."""
+    return tuple((side.start, side.stop) for side in region)
+
+
+def split(region: Region, grain: int, threads: int = 1) -> list[Region]:
     """Nearly square tiles of at most about `grain` pixels, in a number that threads can share."""
-    height, width = (side.stop - side.start for side in region)
+    height, width = sides(region)
     busy = max(1, min(threads, int(height * width / (grain * SMALLEST_SHARE))))
     count = busy * math.ceil(height * width / (grain * busy))
     # Margins are paid along every cut, so take the grid with the shortest cuts.

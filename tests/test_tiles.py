@@ -8,7 +8,7 @@ from potdenoise.noise.model import NoiseModel
 from potdenoise.pipeline.job import Job
 from potdenoise.pipeline.picture import Picture
 from potdenoise.pipeline.survey import Survey
-from potdenoise.pipeline.tiles import split
+from potdenoise.tiles import split
 
 
 @given(st.integers(1, 300), st.integers(1, 300), st.integers(200, 10**5), st.integers(1, 20))
