@@ -50,6 +50,7 @@ def shipped(model: str, slow: bool = False) -> Method:
 METHODS = {
     "fast": shipped("fast"),
     "standard": shipped("standard"),
+    "best": shipped("best"),
     "paper": shipped("paper", slow=True),
     "bm3dcpu": Method("bm3dcpu", peers.bm3dcpu),
     "bm3d": Method("bm3d package", peers.bm3d_package, slow=True),
@@ -65,6 +66,7 @@ RATIOS = [
     ("fast", "ffdnet"),
     ("standard", "bm3dcpu"),
     ("standard", "ffdnet"),
+    ("best", "ffdnet"),
     ("paper", "bm3d"),
 ]
 

@@ -20,7 +20,7 @@ def main() -> None:
     with threadpool_limits(1):
         blas = 2 * SIDE**3 / best_seconds(lambda: matrix @ matrix) / 1e9
     print(f"BLAS ({threadpool_info()[0].get('architecture')}), one thread: {blas:.0f} GFLOP/s")
-    for name in ("fast", "standard"):
+    for name in ("fast", "standard", "best"):
         for kind, shape in (("grey", (SIDE, SIDE)), ("colour", (SIDE, SIDE, 3))):
             image = rng.normal(128, 20, shape).astype(np.uint8)
             flops = sum(s.flops_per_pixel for s in potdenoise.load_model(name).cascades[kind])

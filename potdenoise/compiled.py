@@ -45,7 +45,7 @@ class _Announcer(event.Listener):
         if not self.announced:
             self.announced = True
             logging.getLogger("potdenoise").info(
-                "Compiling for this processor. It is cached, so later runs start at once."
+                "Compiling for this processor and pixel type. Later runs start at once."
             )
 
     def on_end(self, ended: event.Event) -> None:

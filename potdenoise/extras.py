@@ -12,5 +12,5 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise ValueError(
             f"{purpose} needs {error.name}. "
-            f'In your clone of potdenoise, run: pip install ".[{extra}]"'
+            f'Run pip install ".[{extra}]" in your clone, or with the wheel\'s name for the dot.'
         ) from error

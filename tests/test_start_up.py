@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+from potdenoise import __version__
+
 LIST_IMPORTS = """
 import atexit, sys
 atexit.register(lambda: print("\\nimported:", *sys.modules))
@@ -52,3 +54,10 @@ def test_a_read_only_install_compiles_once_into_the_users_cache_and_says_so(tmp_
 
     nowhere = dict.fromkeys(home, str(tmp_path / "module.py"))
     assert python(ONE_KERNEL, tmp_path, **nowhere).stdout == "42\n"
+
+
+def test_the_version_is_the_packages():
+    assert python(LIST_IMPORTS, "--version").stdout.split()[:2] == [
+        "potdenoise",
+        __version__,
+    ]

@@ -21,7 +21,7 @@ def test_tiles_cover_each_pixel_once(height, width, grain, threads):
 
 
 @pytest.mark.parametrize("kind", ["grey", "colour"])
-@pytest.mark.parametrize("model", ["fast", "standard", "paper", "wiener2"])
+@pytest.mark.parametrize("model", ["fast", "standard", "best", "paper", "wiener2"])
 def test_tiles_and_threads_do_not_change_the_picture(sample_pair, model, kind):
     noisy = np.atleast_3d(sample_pair(kind)[1]).astype(np.float32)
     # Long enough that no tile's margin holds all of it.

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from potdenoise.arrays import Array
+from potdenoise.cascade.recipe import SMALLEST_CROP, USUAL_CROP
 from potdenoise.noise.scenes import WHITE, detail
 
 HOLD_OUT_EVERY = 25
@@ -30,14 +31,22 @@ def split_photos(images: Sequence[Array], crop: int) -> tuple[list[Array], list[
         axis = int(np.argmax(photos[0].shape[:2]))
         extent = photos[0].shape[axis]
         photos = np.split(photos[0], [max(min(crop, extent // 2), extent // 5)], axis)
+    training = [photo for index, photo in enumerate(photos) if index % HOLD_OUT_EVERY]
+    return training, photos[::HOLD_OUT_EVERY]
+
+
+def choose_crop(photos: Sequence[Array], wanted: int | None, period: int) -> int:
+    least = max(SMALLEST_CROP, 2 * period)
+    if wanted is not None and (wanted % period or wanted < least):
+        raise ValueError(f"crop must be a multiple of {period}, and {least} or more.")
     smallest = min(min(photo.shape[:2]) for photo in photos)
+    crop = wanted or max(least, min(USUAL_CROP, smallest) // period * period)
     if smallest < crop:
         raise ValueError(
             f"An image leaves {smallest} pixels for crops of {crop}. "
-            "Give larger images or a smaller crop (--crop, 32 or more)."
+            f"Give larger images{', or a smaller --crop' * (crop > least)}."
         )
-    training = [photo for index, photo in enumerate(photos) if index % HOLD_OUT_EVERY]
-    return training, photos[::HOLD_OUT_EVERY]
+    return crop
 
 
 def favouring_detail(photos: Sequence[Array]) -> list[Array]:

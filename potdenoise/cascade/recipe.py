@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 CHANNELS = {"grey": 1, "colour": 3}
 LAYER_SIZES = range(8, 1025, 8)  # each filter and expert comes in eight orientations
+SMALLEST_CROP = 32
+USUAL_CROP = 112  # its rows of windows nearly fill their vectors, at two scales
 _GROUP = r"[1248]+:[48]:\d+:\d+"
 LAYOUTS = {
     "fast": {
@@ -30,8 +32,8 @@ class CascadeRecipe:
     steps: int = 4000
     layout: str = "fast"  # a name in LAYOUTS, or SCALES:WINDOW:FILTERS:EXPERTS,...+HIDDEN
     channels: str = "auto"  # "grey", "colour", or colour if most of the images are
-    batch: int = 8  # crops in a step
-    crop: int = 64  # their side
+    batch: int = 4  # crops in a step
+    crop: int | None = None  # their side: `USUAL_CROP`, or what the smallest image leaves
     learning_rate: float | None = None  # the peak: 0.006, or 0.0005 when fine-tuning
 
     def __post_init__(self) -> None:

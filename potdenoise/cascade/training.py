@@ -18,8 +18,8 @@ from potdenoise.cascade.differentiable import run_cascade
 from potdenoise.cascade.fused import fused_change
 from potdenoise.cascade.model import CascadeModel
 from potdenoise.cascade.parameters import TrainableCascade
-from potdenoise.cascade.photos import choose_channels, favouring_detail, split_photos
-from potdenoise.cascade.recipe import CHANNELS, CascadeRecipe
+from potdenoise.cascade.photos import choose_channels, choose_crop, favouring_detail, split_photos
+from potdenoise.cascade.recipe import CHANNELS, USUAL_CROP, CascadeRecipe
 from potdenoise.cascade.stage import Cascade, period
 from potdenoise.cascade.start import untrained
 
@@ -47,14 +47,11 @@ class CascadeTraining:
         self.recipe, self.seed, self.start = recipe, seed, start
         self.device = checked_device(device)
         self.steps, self.step = recipe.steps, 0
+        self.peak_rate = recipe.learning_rate or (0.0005 if start else 0.006)
         self.name = choose_channels(images, recipe.channels)
         self.shape = self._first_cascade()
-        if recipe.crop % period(self.shape) or recipe.crop < max(32, 2 * period(self.shape)):
-            raise ValueError(
-                f"crop must be a multiple of {period(self.shape)}, and "
-                f"{max(32, 2 * period(self.shape))} or more."
-            )
-        photos, held_out = split_photos(images, recipe.crop)
+        photos, held_out = split_photos(images, recipe.crop or USUAL_CROP)
+        self.crop = choose_crop(photos + held_out, recipe.crop, period(self.shape))
         self.photos = favouring_detail(photos)
         self.counts = {"training_images": len(photos), "held_out_images": len(held_out)}
         self.held_out = self._batches(held_out, HELD_OUT_CROPS // 8, 8, np.random.default_rng(0))
@@ -83,9 +80,11 @@ class CascadeTraining:
     def model(self) -> CascadeModel:
         """The best so far on the held-out photos, beside whatever else the starting model had."""
         made = {"recipe": "cascade", **asdict(self.recipe), "seed": self.seed, **self.counts}
+        made |= {"channels": self.name, "crop": self.crop, "learning_rate": self.peak_rate}
         made |= {"steps_done": self.step, "held_out_gain_db": round(self.best_gain, 4)}
         if self.start:
-            made["started_from"] = self.start.settings.get(self.name)
+            earlier = self.start.settings.get(self.name, {})
+            made |= {"layout": earlier.get("layout"), "started_from": earlier}
         trained = CascadeModel({self.name: self.best}, {self.name: made})
         return self.start.joined(trained) if self.start else trained
 
@@ -119,7 +118,7 @@ class CascadeTraining:
     def _batches(
         self, photos: Sequence[Array], count: int, size: int, rng: np.random.Generator
     ) -> list[Batch]:
-        crops = random_crops(photos, self.shape, self.recipe.crop, count * size, rng)
+        crops = random_crops(photos, self.shape, self.crop, count * size, rng)
         return [stacked(crops[index::count], self.device) for index in range(count)]
 
     def _errors(self, cascade: Cascade, batch: Batch) -> torch.Tensor:
@@ -135,9 +134,9 @@ class CascadeTraining:
         norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
         if not math.isfinite(norm):
             raise ValueError(f"Training diverged at step {self.step}. Lower the learning rate.")
-        peak = self.recipe.learning_rate or (0.0005 if self.start else 0.006)
         remaining = (1 - self.step / self.steps) / DECAY_SHARE
-        self.optimiser.param_groups[0]["lr"] = peak * min(1, self.step / WARM_UP_STEPS, remaining)
+        share = min(1, self.step / WARM_UP_STEPS, remaining)
+        self.optimiser.param_groups[0]["lr"] = self.peak_rate * share
         self.optimiser.step()
 
     def _measure(self) -> float:

@@ -1,9 +1,11 @@
 """The command line. Commands import the engine when they run, so that `--help` is quick."""
 
 import gc
+from typing import Annotated
 
 import typer
 
+from potdenoise import __version__
 from potdenoise.cli import denoise, evaluate, inspect, train
 
 app = typer.Typer(
@@ -17,6 +19,21 @@ app.command("denoise")(denoise.command)
 app.command("train")(train.command)
 app.command("eval")(evaluate.command)
 app.command("inspect")(inspect.command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"potdenoise {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

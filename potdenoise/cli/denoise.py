@@ -40,7 +40,7 @@ def command(
     ] = 1.0,
     model: Annotated[
         str | None,
-        Option(help="fast, standard (the default), paper, wiener2, or a model file."),
+        Option(help="fast, standard (the default), best, paper, wiener2, or a model file."),
     ] = None,
     bands: Annotated[
         bool | None,

@@ -83,10 +83,12 @@ def command(
     momentum: Annotated[float | None, _pot("The share of each step kept for the next.")] = None,
     weight_decay: Annotated[float | None, _pot("Shrinks filters, times the learning rate.")] = None,
     layout: Annotated[
-        str | None, _cascade("fast, standard, or SCALES:WINDOW:FILTERS:EXPERTS,...+HIDDEN.")
+        str | None, _cascade("fast, standard, best or SCALES:WINDOW:FILTERS:EXPERTS,...+HIDDEN.")
     ] = None,
     channels: Annotated[str | None, _cascade("grey, colour or auto.")] = None,
-    crop: Annotated[int | None, _cascade("The side of a crop, in pixels.")] = None,
+    crop: Annotated[
+        int | None, _cascade("The side of a crop: 112, or what the images allow.")
+    ] = None,
 ) -> None:
     """Train a model on clean images. Ctrl-C saves a checkpoint, and --resume goes on from it."""
     from potdenoise.cli.train_run import run

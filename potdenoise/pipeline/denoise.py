@@ -35,7 +35,7 @@ def denoise(
             lazy one.
         sigma: White noise's standard deviation, in the image's units. Without it, the noise is
             estimated for each picture.
-        model: "fast", "standard", "paper", "wiener2", a model file or a loaded model.
+        model: "fast", "standard", "best", "paper", "wiener2", a model file or a loaded model.
         strength: Multiplies the noise's standard deviation. 0 returns the input.
         threads: All the available cores by default. It does not change the result.
         channel_axis: Needed for any other shape. Of the remaining axes, the last two are the height

@@ -12,6 +12,7 @@ DEFAULT_MODEL = "standard"
 SHIPPED_FILES = {
     "fast": ["fast-grey.npz", "fast-colour.npz"],
     "standard": ["standard-grey.npz", "standard-colour.npz"],
+    "best": ["best-grey.npz", "best-colour.npz"],
     "paper": ["paper.npz"],
 }
 NAMES = [*SHIPPED_FILES, "wiener2"]

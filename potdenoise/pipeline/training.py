@@ -10,7 +10,7 @@ import numpy as np
 
 from potdenoise.archive import Archive
 from potdenoise.arrays import Array
-from potdenoise.cascade.recipe import CascadeRecipe
+from potdenoise.cascade.recipe import SMALLEST_CROP, CascadeRecipe
 from potdenoise.extras import needs_extra
 from potdenoise.pipeline.models import ModelChoice, load_model
 from potdenoise.pot import recipes
@@ -124,10 +124,12 @@ def training_pictures(array: Array, name: str, recipe: Recipe) -> Iterable[Array
     stack = array if array.ndim - colour == 3 else array[None]
     setting = "window" if isinstance(recipe, PotRecipe) else "crop"
     height, width = stack.shape[1:3]
-    if (side := min(height, width)) < (needed := getattr(recipe, setting)):
+    needed = getattr(recipe, setting) or SMALLEST_CROP
+    if (side := min(height, width)) < needed:
+        fits = side >= (2 if isinstance(recipe, PotRecipe) else SMALLEST_CROP)
         raise ValueError(
             f"{name}: {width} x {height} pixels are too few for a {setting} of {needed}. "
-            f"Leave it out{f', or use --{setting} {side}' if side > 1 else ''}."
+            f"Leave it out{f', or use --{setting} {side}' if fits else ''}."
         )
     if not colour:
         return stack
@@ -155,6 +157,8 @@ def _continuing(
     own = str(start.settings.get("recipe", "paper")) if is_pot else "cascade"
     if name is not None and is_pot == (name == "cascade"):
         raise ValueError(f"The recipe {name} cannot start from a model of the recipe {own}.")
+    if not is_pot and "layout" in settings:
+        raise ValueError("A cascade that is trained further keeps its layout. Leave layout out.")
     if is_pot and name in (None, own):
         kept = {key: start.settings[key] for key in recipes.STRUCTURE if key in start.settings}
         settings = kept | settings

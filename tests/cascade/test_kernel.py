@@ -12,7 +12,7 @@ from potdenoise.cascade.conditioning import LARGEST_CHANGE, conditions
 from potdenoise.cascade.runner import Runner
 from potdenoise.noise.measurement import periodogram
 
-SHIPPED = [(name, kind) for name in ("fast", "standard") for kind in ("grey", "colour")]
+SHIPPED = [(name, kind) for name in ("fast", "standard", "best") for kind in ("grey", "colour")]
 
 
 def case(name, kind, shape=(48, 112)):

@@ -9,13 +9,13 @@ from potdenoise.noise.scenes import drawing
 
 
 @pytest.mark.parametrize("kind", ["grey", "colour"])
-def test_standard_beats_fast_which_beats_wiener2(sample_pair, kind):
+def test_each_larger_model_scores_higher(sample_pair, kind):
     clean, noisy = sample_pair(kind)
-    standard, fast, wiener2 = (
+    best, standard, fast, wiener2 = (
         potdenoise.psnr(clean, potdenoise.denoise(noisy, 20, name))
-        for name in ("standard", "fast", "wiener2")
+        for name in ("best", "standard", "fast", "wiener2")
     )
-    assert standard > fast > wiener2 + 1
+    assert best > standard > fast > wiener2 + 1
 
 
 @pytest.mark.parametrize(("file", "kind"), [("fast-grey", "colour"), ("fast-colour", "grey")])

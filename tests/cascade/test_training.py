@@ -85,6 +85,18 @@ def test_settings_that_cannot_work_are_named(photos, settings, message):
         potdenoise.train(photos, "cascade", **TINY | settings)
 
 
+def test_the_crop_shrinks_to_what_the_images_allow(photos):
+    patches = [photo[:50, :70] for photo in photos]
+    assert potdenoise.train(patches, start="fast", steps=1).settings["grey"]["crop"] == 48
+
+
+def test_fine_tuning_keeps_and_records_the_starting_layout(photos):
+    tuned = potdenoise.train(photos, start="standard", steps=1, crop=32)
+    assert tuned.settings["grey"]["layout"] == "standard"
+    with pytest.raises(ValueError, match="keeps its layout"):
+        potdenoise.train(photos, start="standard", layout="fast")
+
+
 def test_flat_images_are_refused():
     with pytest.raises(ValueError, match="flat"):
         potdenoise.train([np.ones((64, 64))] * 2, "cascade", **TINY)

@@ -4,7 +4,7 @@ import pytest
 import potdenoise
 from potdenoise import denoise
 
-MODELS = ["fast", "standard", "paper", "wiener2"]
+MODELS = ["fast", "standard", "best", "paper", "wiener2"]
 
 
 @pytest.fixture
