@@ -8,6 +8,11 @@ from matplotlib.ticker import FormatStrFormatter
 OURS, PEERS = "#c2410c", "#475569"
 
 
+def _just_above(other: dict[str, Any], point: dict[str, Any]) -> bool:
+    """Whether a label over `point` would run into `other` or its label."""
+    return 0 < other["psnr"] - point["psnr"] < 0.25 and 1 / 6 < other["rate"] / point["rate"] < 6
+
+
 def plot_frontier(panels: dict[str, list[dict[str, Any]]]) -> Figure:
     """A panel for each title. A point has a label, rate and psnr, and is ours or published."""
     figure = Figure(figsize=(5 * len(panels), 3.9), dpi=110, layout="constrained")
@@ -19,7 +24,7 @@ def plot_frontier(panels: dict[str, list[dict[str, Any]]]) -> Figure:
             axes.annotate(
                 point["label"],
                 place,
-                xytext=(0, 6),
+                xytext=(0, -13 if any(_just_above(other, point) for other in points) else 6),
                 textcoords="offset points",
                 horizontalalignment="center",
                 color=colour,

@@ -3,10 +3,8 @@
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.cascade.kernel import mirror_border
+from potdenoise.cascade.borders import fold_border, mirror_border
 from potdenoise.cascade.windows import (
-    BORDER,
-    SLACK,
     Covered,
     panel_count,
     place_windows,
@@ -90,19 +88,4 @@ def run_adjoint(
         add_outer_products(read, by_response, slopes[0], spare, turned)
         multiply(analysis, by_response[:filters], read)
         subtract_windows(read, corners, filled, stride, result)
-    _fold_border(result)
-
-
-@kernel
-def _fold_border(planes: Array) -> None:
-    """The adjoint of `mirror_border`: each pixel of the border is added to the one it mirrored."""
-    last_row, last_column = planes.shape[1] - BORDER - 1, planes.shape[2] - SLACK - BORDER - 1
-    for plane in planes:
-        for step in range(1, BORDER + 1):
-            for x in range(plane.shape[1]):
-                plane[BORDER + step, x] += plane[BORDER - step, x]
-                plane[last_row - step, x] += plane[last_row + step, x]
-        for y in range(BORDER, last_row + 1):
-            for step in range(1, BORDER + 1):
-                plane[y, BORDER + step] += plane[y, BORDER - step]
-                plane[y, last_column - step] += plane[y, last_column + step]
+    fold_border(result)

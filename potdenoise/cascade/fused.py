@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from potdenoise.arrays import Array
 from potdenoise.cascade.adjoint import run_adjoint
+from potdenoise.cascade.borders import bordered_shape, inside
 from potdenoise.cascade.kernel import run_stage
-from potdenoise.cascade.pyramid import bordered_shape, inside
 from potdenoise.cascade.stage import Stage
 from potdenoise.cascade.windows import panel_count
 from potdenoise.simd import HAS_BFLOAT16, PANEL

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from potdenoise.arrays import Array
+from potdenoise.cascade.borders import BORDER, mirror_border
 from potdenoise.cascade.windows import (
-    BORDER,
-    SLACK,
     Covered,
     panel_count,
     place_windows,
@@ -115,17 +114,3 @@ def _blend(
             else:
                 for x in range(len(target)):
                     target[x] = 0
-
-
-@kernel
-def mirror_border(planes: Array, top: int, bottom: int) -> None:
-    last_row, last_column = planes.shape[1] - BORDER - 1, planes.shape[2] - SLACK - BORDER - 1
-    for plane in range(len(planes)):
-        for y in range(top + BORDER, bottom + BORDER):
-            source = BORDER + abs(y - BORDER) if y <= last_row else 2 * last_row - y
-            if source != y:
-                for x in range(planes.shape[2]):
-                    planes[plane, y, x] = planes[plane, source, x]
-            for step in range(1, BORDER + 1):
-                planes[plane, y, BORDER - step] = planes[plane, y, BORDER + step]
-                planes[plane, y, last_column + step] = planes[plane, y, last_column - step]

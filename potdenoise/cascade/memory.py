@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.cascade.pyramid import bordered_shape
+from potdenoise.cascade.borders import bordered_shape
 
 
 class Memory:

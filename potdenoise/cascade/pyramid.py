@@ -3,18 +3,10 @@
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.cascade.windows import BORDER, SLACK
+from potdenoise.cascade.borders import BORDER, SLACK
 from potdenoise.compiled import kernel
 
 NEAR, FAR = np.float32(0.75), np.float32(0.25)
-
-
-def bordered_shape(planes: int, height: int, width: int) -> tuple[int, int, int]:
-    return planes, height + 2 * BORDER, width + 2 * BORDER + SLACK
-
-
-def inside(planes: Array) -> Array:
-    return planes[:, BORDER:-BORDER, BORDER : -BORDER - SLACK]
 
 
 @kernel

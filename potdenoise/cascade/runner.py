@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from potdenoise.arrays import Array, Region
+from potdenoise.cascade.borders import BORDER, inside
 from potdenoise.cascade.conditioning import conditioned, conditions
 from potdenoise.cascade.footprint import footprints
 from potdenoise.cascade.kernel import run_stage
 from potdenoise.cascade.memory import Memory, borrowed_memory
-from potdenoise.cascade.pyramid import BORDER, add_doubled, bounded, halve, inside
+from potdenoise.cascade.pyramid import add_doubled, bounded, halve
 from potdenoise.cascade.stage import Cascade, plane_count
 
 KEEP_NOTHING = np.empty((0, 0, 0), np.float32)

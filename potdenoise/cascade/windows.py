@@ -1,8 +1,4 @@
-"""Moving windows between planes and panels, a vector of `LANES` neighbours at a time.
-
-Planes here have a border of `BORDER` pixels, and `SLACK` more on the right, where the last vector
-of windows in a row may run over.
-"""
+"""Moving windows between planes and panels, a vector of `LANES` neighbours at a time."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,12 +9,10 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from potdenoise.arrays import Array
+from potdenoise.cascade.borders import BORDER
 from potdenoise.cascade.stage import STRIDES
 from potdenoise.compiled import kernel
 from potdenoise.simd import LANES, VECTORS, Operand, shuffled
-
-BORDER = 2 * max(STRIDES)
-SLACK = LANES * max(STRIDES)
 
 Covered = tuple[int, int, int, int]  # the top, bottom, left and right of what windows tile
 Move = Callable[[ir.IRBuilder, int, Operand, list[Any], Operand, list[list[Any]]], None]
