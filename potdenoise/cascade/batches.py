@@ -16,8 +16,9 @@ from potdenoise.noise.simulation import random_example
 
 # Noise is simulated and measured on a scene this many crops wide, where the photos allow it.
 CROPS_ACROSS = 3
-# An estimate of real noise is never exact. This is its error in log power.
-SPECTRUM_ERROR = 0.2
+# An estimate of real noise is never exact. These are its errors in log power: in shape, at most,
+# and the mean and deviation of that in strength, which JPEG and cameras more often hide than show.
+SHAPE_ERROR, STRENGTH_ERROR = 0.6, (-0.08, 0.35)
 
 
 @dataclass(frozen=True)
@@ -81,5 +82,6 @@ def _as_estimated(noise: NoiseModel, rng: np.random.Generator) -> Array:
     if np.ptp(spectrum) == 0:
         return spectrum
     radius = np.sqrt(frequency_radii())
-    errors = rng.normal(0, SPECTRUM_ERROR * rng.random(), (len(spectrum), 3))
+    errors = rng.normal(0, SHAPE_ERROR * rng.random(), (len(spectrum), 3))
+    errors += rng.normal(*STRENGTH_ERROR)
     return spectrum * np.exp([np.interp(radius, [0, 0.4, 0.8], error) for error in errors])

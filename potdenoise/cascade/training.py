@@ -29,7 +29,7 @@ MEASUREMENTS = 25
 WARM_UP_STEPS = 50
 DECAY_SHARE = 0.8  # of the steps, over which the learning rate falls to zero
 # Added to a crop's error, in noise variances, so that blank crops do not rule the logarithm.
-ERROR_FLOOR = 0.1
+ERROR_FLOOR = 0.3
 
 
 class CascadeTraining:

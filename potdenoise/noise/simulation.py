@@ -80,14 +80,14 @@ def camera_noise(scene: Array, rng: Generator) -> Example:
 
 # Each kind's share of the examples in grey and in colour, and how often its scene is soft.
 KINDS: dict[Callable[[Array, Generator], Example], tuple[float, float, float]] = {
-    white_noise: (0.62, 0.54, 0.06),
-    saved_noise: (0.06, 0.05, 0.1),
-    photon_noise: (0.12, 0.03, 0.7),
-    correlated_noise: (0.10, 0.07, 0.5),
-    camera_noise: (0.10, 0.31, 0.85),
+    white_noise: (0.83, 0.62, 0.03),
+    saved_noise: (0.03, 0.03, 0.1),
+    photon_noise: (0.06, 0.02, 0.7),
+    correlated_noise: (0.04, 0.05, 0.5),
+    camera_noise: (0.04, 0.28, 0.85),
 }
 # Most published pictures have been sharpened, by about these amounts.
-SHARPENED_SHARE, SHARPENING = 0.5, (0.2, 1.0)
+SHARPENED_SHARE, SHARPENING = 0.8, (0.2, 1.0)
 
 
 def random_example(photos: Sequence[Array], side: int, channels: int, rng: Generator) -> Example:
@@ -104,8 +104,8 @@ def _measured(clean: Array, noisy: Array) -> Example:
 
 
 def _random_sigma(rng: Generator) -> float:
-    ranges = [(0.5, 4), (4, 12), (12, 55), (55, 100)]
-    return log_uniform(rng, *ranges[rng.choice(len(ranges), p=[0.05, 0.14, 0.72, 0.09])])
+    ranges = [(0.5, 4), (4, 15), (15, 60), (60, 100)]
+    return log_uniform(rng, *ranges[rng.choice(len(ranges), p=[0.03, 0.12, 0.8, 0.05])])
 
 
 def _random_amplitude(side: int, blur: float, rng: Generator) -> Array:
