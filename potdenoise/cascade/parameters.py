@@ -13,11 +13,11 @@ BIAS_RATE = 8
 
 
 class TrainableStage(nn.Module):
-    def __init__(self, stage: Stage, channels: int) -> None:
+    def __init__(self, stage: Stage, channels: int, symmetric: bool) -> None:
         super().__init__()
         self.share = 0.4 * channels * stage.stride**2 / len(stage.analysis)
         self.copied_from = nn.Module()  # for each weight of a symmetric stage, which one it copies
-        if is_symmetric(stage):
+        if symmetric and is_symmetric(stage):
             stage = first_eighth(stage)
             sources = completed(stage.with_weights(lambda a: np.arange(a.size).reshape(a.shape)))
             for name in WEIGHTS:
@@ -68,8 +68,9 @@ class TrainableStage(nn.Module):
 
 
 class TrainableCascade(nn.ModuleList):
-    def __init__(self, cascade: Cascade) -> None:
-        super().__init__(TrainableStage(stage, channel_count(cascade)) for stage in cascade)
+    def __init__(self, cascade: Cascade, symmetric: bool = True) -> None:
+        channels = channel_count(cascade)
+        super().__init__(TrainableStage(stage, channels, symmetric) for stage in cascade)
 
     def forward(self) -> Cascade:
         return tuple(stage() for stage in self)

@@ -9,6 +9,7 @@ LAYER_SIZES = range(8, 1025, 8)  # each filter and expert comes in eight orienta
 SMALLEST_CROP = 32
 USUAL_CROP = 112  # its rows of windows nearly fill their vectors, at two scales
 _GROUP = r"[1248]+:[48]:\d+:\d+"
+DEFAULT_LAYOUT = "fast"
 LAYOUTS = {
     "fast": {
         "grey": "421111:8:56:24+1",
@@ -21,8 +22,8 @@ LAYOUTS = {
     "best": {
         "grey": "12:8:144:120,1:4:48:48,421:8:144:120,1:4:48:48,12:8:144:120,1:4:48:48,"
         "1:8:144:120,1:4:48:48,1:8:144:120,1:4:48:48+2",
-        "colour": "1:8:144:96,84:4:96:48,21:8:144:96,1:4:96:48,1:8:144:96,21:4:96:48,1:8:144:96,"
-        "11:4:96:48+1",
+        "colour": "1:8:144:96,84:4:96:48,211:8:144:96,1:4:96:48,11:8:144:96,21:4:96:48,"
+        "11:8:144:96,11:4:96:48+1",
     },
 }
 
@@ -30,11 +31,14 @@ LAYOUTS = {
 @dataclass(frozen=True)
 class CascadeRecipe:
     steps: int = 4000
-    layout: str = "fast"  # a name in LAYOUTS, or SCALES:WINDOW:FILTERS:EXPERTS,...+HIDDEN
+    # A name in LAYOUTS, or SCALES:WINDOW:FILTERS:EXPERTS,...+HIDDEN. By default the starting
+    # model's, or else `DEFAULT_LAYOUT`.
+    layout: str | None = None
     channels: str = "auto"  # "grey", "colour", or colour if most of the images are
     batch: int = 4  # crops in a step
     crop: int | None = None  # their side: `USUAL_CROP`, or what the smallest image leaves
     learning_rate: float | None = None  # the peak: 0.006, or 0.0005 when fine-tuning
+    symmetric: bool = True  # keep weights shared among the eight orientations, where they are
 
     def __post_init__(self) -> None:
         if min(self.steps, self.batch) < 1:
@@ -47,7 +51,8 @@ class CascadeRecipe:
 
     def stage_shapes(self, channels: str) -> tuple[list[tuple[int, int, int, int]], int]:
         """Each stage's scale, stride, filters and experts; and the number of hidden planes."""
-        layout = LAYOUTS[self.layout][channels] if self.layout in LAYOUTS else self.layout
+        layout = self.layout or DEFAULT_LAYOUT
+        layout = LAYOUTS[layout][channels] if layout in LAYOUTS else layout
         if re.fullmatch(rf"{_GROUP}(,{_GROUP})*(\+\d)?", layout):
             groups, _, hidden = layout.partition("+")
             shapes = [

@@ -16,12 +16,14 @@ from potdenoise.cascade.batches import Batch, random_crops, stacked
 from potdenoise.cascade.device import checked_device
 from potdenoise.cascade.differentiable import run_cascade
 from potdenoise.cascade.fused import fused_change
+from potdenoise.cascade.growth import grown
 from potdenoise.cascade.model import CascadeModel
 from potdenoise.cascade.parameters import TrainableCascade
 from potdenoise.cascade.photos import choose_channels, choose_crop, favouring_detail, split_photos
-from potdenoise.cascade.recipe import CHANNELS, USUAL_CROP, CascadeRecipe
+from potdenoise.cascade.recipe import CHANNELS, DEFAULT_LAYOUT, USUAL_CROP, CascadeRecipe
 from potdenoise.cascade.stage import Cascade, period
 from potdenoise.cascade.start import untrained
+from potdenoise.cascade.symmetry import is_symmetric
 
 STEPS_IN_A_ROUND = 128  # the crops of a round are simulated and shuffled together
 HELD_OUT_CROPS = 384
@@ -55,7 +57,7 @@ class CascadeTraining:
         self.photos = favouring_detail(photos)
         self.counts = {"training_images": len(photos), "held_out_images": len(held_out)}
         self.held_out = self._batches(held_out, HELD_OUT_CROPS // 8, 8, np.random.default_rng(0))
-        self.network = TrainableCascade(self.shape).to(self.device)
+        self.network = TrainableCascade(self.shape, recipe.symmetric).to(self.device)
         self.optimiser = SOAP(
             self.network.parameters(), betas=(0.9, 0.99), weight_decay=0, precondition_frequency=30
         )
@@ -79,12 +81,19 @@ class CascadeTraining:
 
     def model(self) -> CascadeModel:
         """The best so far on the held-out photos, beside whatever else the starting model had."""
-        made = {"recipe": "cascade", **asdict(self.recipe), "seed": self.seed, **self.counts}
+        made: dict[str, object] = {
+            "recipe": "cascade",
+            **asdict(self.recipe),
+            "seed": self.seed,
+            **self.counts,
+        }
         made |= {"channels": self.name, "crop": self.crop, "learning_rate": self.peak_rate}
+        made["symmetric"] = all(map(is_symmetric, self.best))
         made |= {"steps_done": self.step, "held_out_gain_db": round(self.best_gain, 4)}
+        earlier = self.start.settings.get(self.name, {}) if self.start else {}
+        made["layout"] = self.recipe.layout or earlier.get("layout", DEFAULT_LAYOUT)
         if self.start:
-            earlier = self.start.settings.get(self.name, {})
-            made |= {"layout": earlier.get("layout"), "started_from": earlier}
+            made["started_from"] = earlier
         trained = CascadeModel({self.name: self.best}, {self.name: made})
         return self.start.joined(trained) if self.start else trained
 
@@ -107,13 +116,14 @@ class CascadeTraining:
             raise ValueError("The checkpoint is not of this training. Start afresh.") from error
 
     def _first_cascade(self) -> Cascade:
+        shapes, hidden = self.recipe.stage_shapes(self.name)
         if self.start is None:
-            shapes, hidden = self.recipe.stage_shapes(self.name)
             return untrained(shapes, CHANNELS[self.name], hidden, np.random.default_rng(self.seed))
         if self.name not in self.start.cascades:
             (other,) = self.start.cascades
             raise ValueError(f"The starting model is for {other} only. Give channels {other}.")
-        return self.start.cascades[self.name]
+        cascade = self.start.cascades[self.name]
+        return grown(cascade, shapes, hidden) if self.recipe.layout else cascade
 
     def _batches(
         self, photos: Sequence[Array], count: int, size: int, rng: np.random.Generator

@@ -89,6 +89,10 @@ def command(
     crop: Annotated[
         int | None, _cascade("The side of a crop: 112, or what the images allow.")
     ] = None,
+    symmetric: Annotated[
+        bool | None,
+        _cascade("Share weights among eight orientations.", "--symmetric/--no-symmetric"),
+    ] = None,
 ) -> None:
     """Train a model on clean images. Ctrl-C saves a checkpoint, and --resume goes on from it."""
     from potdenoise.cli.train_run import run

@@ -72,7 +72,7 @@ def _photo(
     if sharpening:
         blurred = ndimage.gaussian_filter(scene, rng.uniform(0.5, 1.2), axes=(0, 1), truncate=3)
         scene = scene + sharpening * (scene - blurred)
-    if not soft and rng.random() < 0.75:  # as most photos have been, with their colour halved
+    if not soft and rng.random() < 0.9:  # as most photos have been, with their colour halved
         return through_jpeg(scene, int(rng.integers(75, 99)), 2)
     return scene.clip(0, WHITE)
 

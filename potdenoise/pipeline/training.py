@@ -157,8 +157,6 @@ def _continuing(
     own = str(start.settings.get("recipe", "paper")) if is_pot else "cascade"
     if name is not None and is_pot == (name == "cascade"):
         raise ValueError(f"The recipe {name} cannot start from a model of the recipe {own}.")
-    if not is_pot and "layout" in settings:
-        raise ValueError("A cascade that is trained further keeps its layout. Leave layout out.")
     if is_pot and name in (None, own):
         kept = {key: start.settings[key] for key in recipes.STRUCTURE if key in start.settings}
         settings = kept | settings

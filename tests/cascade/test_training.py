@@ -10,6 +10,7 @@ import potdenoise
 from potdenoise.archive import read_archive
 from potdenoise.cascade.photos import split_photos
 from potdenoise.cascade.recipe import CascadeRecipe
+from potdenoise.cascade.symmetry import is_symmetric
 from potdenoise.cli import app
 
 pytest.importorskip("torch")
@@ -93,8 +94,24 @@ def test_the_crop_shrinks_to_what_the_images_allow(photos):
 def test_fine_tuning_keeps_and_records_the_starting_layout(photos):
     tuned = potdenoise.train(photos, start="standard", steps=1, crop=32)
     assert tuned.settings["grey"]["layout"] == "standard"
-    with pytest.raises(ValueError, match="keeps its layout"):
+    with pytest.raises(ValueError, match="layout must be the starting model's"):
         potdenoise.train(photos, start="standard", layout="fast")
+
+
+def test_doubling_a_stage_keeps_what_the_model_has_learned(photos, sample_pair):
+    deeper = potdenoise.train(photos, start="fast", layout="4221111:8:56:24+1", steps=1, crop=32)
+    assert [stage.scale for stage in deeper.cascades["grey"]] == [4, 2, 2, 1, 1, 1, 1]
+    clean, noisy = sample_pair("grey")
+    before, after = (
+        potdenoise.psnr(clean, potdenoise.denoise(noisy, 20, model)) for model in ("fast", deeper)
+    )
+    assert after == pytest.approx(before, abs=0.1)
+
+
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_training_keeps_the_symmetry_unless_told_not_to(photos, symmetric):
+    model = potdenoise.train(photos, "cascade", steps=30, symmetric=symmetric, **TINY)
+    assert {is_symmetric(stage) for stage in model.cascades["grey"]} == {symmetric}
 
 
 def test_flat_images_are_refused():
