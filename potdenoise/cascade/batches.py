@@ -33,14 +33,19 @@ Crop = tuple[Array, Array, Array, Conditions]
 
 
 def random_crops(
-    photos: Sequence[Array], cascade: Cascade, side: int, count: int, rng: np.random.Generator
+    photos: Sequence[Array],
+    cascade: Cascade,
+    side: int,
+    count: int,
+    rng: np.random.Generator,
+    white_share: float | None = None,
 ) -> list[Crop]:
     """`count` crops, shuffled so that those of one scene seldom meet in a batch."""
     channels = channel_count(cascade)
     across = min(CROPS_ACROSS, *(min(photo.shape[:2]) // side for photo in photos))
     crops: list[Crop] = []
     while len(crops) < count:
-        example = random_example(photos, side * across, channels, rng)
+        example = random_example(photos, side * across, channels, rng, white_share)
         noise = example.noise
         if noise.sigma < 0.1:
             continue

@@ -38,6 +38,7 @@ class CascadeRecipe:
     batch: int = 4  # crops in a step
     crop: int | None = None  # their side: `USUAL_CROP`, or what the smallest image leaves
     learning_rate: float | None = None  # the peak: 0.006, or 0.0005 when fine-tuning
+    white_share: float | None = None  # of the examples; by default as in `simulation.KINDS`
     symmetric: bool = True  # keep weights shared among the eight orientations, where they are
 
     def __post_init__(self) -> None:
@@ -45,6 +46,8 @@ class CascadeRecipe:
             raise ValueError("steps and batch must be 1 or more.")
         if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
             raise ValueError(f"learning_rate must be above 0, not {self.learning_rate}.")
+        if self.white_share is not None and not 0 <= self.white_share <= 1:
+            raise ValueError(f"white_share must be from 0 to 1, not {self.white_share}.")
         if self.channels not in ("auto", *CHANNELS):
             raise ValueError(f"channels must be auto, grey or colour, not {self.channels}.")
         self.stage_shapes("grey")

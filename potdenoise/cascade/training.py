@@ -128,7 +128,9 @@ class CascadeTraining:
     def _batches(
         self, photos: Sequence[Array], count: int, size: int, rng: np.random.Generator
     ) -> list[Batch]:
-        crops = random_crops(photos, self.shape, self.crop, count * size, rng)
+        crops = random_crops(
+            photos, self.shape, self.crop, count * size, rng, self.recipe.white_share
+        )
         return [stacked(crops[index::count], self.device) for index in range(count)]
 
     def _errors(self, cascade: Cascade, batch: Batch) -> torch.Tensor:

@@ -89,6 +89,9 @@ def command(
     crop: Annotated[
         int | None, _cascade("The side of a crop: 112, or what the images allow.")
     ] = None,
+    white_share: Annotated[
+        float | None, _cascade("Of the examples, with plain white noise.")
+    ] = None,
     symmetric: Annotated[
         bool | None,
         _cascade("Share weights among eight orientations.", "--symmetric/--no-symmetric"),

@@ -80,19 +80,30 @@ def camera_noise(scene: Array, rng: Generator) -> Example:
 
 # Each kind's share of the examples in grey and in colour, and how often its scene is soft.
 KINDS: dict[Callable[[Array, Generator], Example], tuple[float, float, float]] = {
-    white_noise: (0.83, 0.62, 0.03),
-    saved_noise: (0.03, 0.03, 0.1),
-    photon_noise: (0.06, 0.02, 0.7),
-    correlated_noise: (0.04, 0.05, 0.5),
-    camera_noise: (0.04, 0.28, 0.85),
+    white_noise: (0.62, 0.54, 0.06),
+    saved_noise: (0.06, 0.05, 0.1),
+    photon_noise: (0.12, 0.03, 0.7),
+    correlated_noise: (0.10, 0.07, 0.5),
+    camera_noise: (0.10, 0.31, 0.85),
 }
 # Most published pictures have been sharpened, by about these amounts.
 SHARPENED_SHARE, SHARPENING = 0.8, (0.2, 1.0)
 
 
-def random_example(photos: Sequence[Array], side: int, channels: int, rng: Generator) -> Example:
-    """One of all the kinds of noise, on a scene made from `photos` (height, width, 1 or 3)."""
-    shares = [settings[channels == 3] for settings in KINDS.values()]
+def random_example(
+    photos: Sequence[Array],
+    side: int,
+    channels: int,
+    rng: Generator,
+    white_share: float | None = None,
+) -> Example:
+    """One of all the kinds of noise, on a scene made from `photos` (height, width, 1 or 3).
+
+    Given `white_share`, the other kinds divide the rest in their usual proportions.
+    """
+    shares = np.array([settings[channels == 3] for settings in KINDS.values()])
+    if white_share is not None:
+        shares = np.append(white_share, shares[1:] * (1 - white_share) / shares[1:].sum())
     kind = list(KINDS)[rng.choice(len(KINDS), p=shares)]
     soft = rng.random() < KINDS[kind][2]
     sharpening = rng.uniform(*SHARPENING) * (not soft and rng.random() < SHARPENED_SHARE)

@@ -12,6 +12,7 @@ from potdenoise.cascade.photos import split_photos
 from potdenoise.cascade.recipe import CascadeRecipe
 from potdenoise.cascade.symmetry import is_symmetric
 from potdenoise.cli import app
+from potdenoise.noise.simulation import random_example
 
 pytest.importorskip("torch")
 from potdenoise.cascade import training
@@ -77,6 +78,7 @@ def test_no_pixel_is_both_trained_and_validated_on(count):
         ({"layout": "13:4:8:8"}, "layout"),
         ({"layout": "1:4:8:99999"}, "layout"),
         ({"crop": 34}, "multiple of 4"),
+        ({"white_share": 1.5}, "white_share"),
         ({"steps": 0}, "steps"),
         ({"learning_rate": 1e30, "steps": 30}, "diverged"),
     ],
@@ -112,6 +114,13 @@ def test_doubling_a_stage_keeps_what_the_model_has_learned(photos, sample_pair):
 def test_training_keeps_the_symmetry_unless_told_not_to(photos, symmetric):
     model = potdenoise.train(photos, "cascade", steps=30, symmetric=symmetric, **TINY)
     assert {is_symmetric(stage) for stage in model.cascades["grey"]} == {symmetric}
+
+
+@pytest.mark.parametrize("share", [0, 1])
+def test_the_share_of_white_noise_can_be_set(photos, share):
+    rng, scenes = np.random.default_rng(0), [photos[0][..., None]]
+    noises = [random_example(scenes, 64, 1, rng, share).noise for _ in range(20)]
+    assert {np.ptp(noise.spectrum) == 0 for noise in noises} == {bool(share)}
 
 
 def test_flat_images_are_refused():
