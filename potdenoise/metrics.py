@@ -85,6 +85,7 @@ def _mean_over_tiles(
         return measure(*(np.divide(each, unit, dtype=np.float64, order="C") for each in planes))
 
     # Cut alike for any number of cores, so that the sum rounds alike.
-    tiles = split(whole((shape[0] - window + 1, shape[1] - window + 1)), CACHED_GRAIN, threads=4)
+    shares = 4 if shape[0] * shape[1] > CACHED_GRAIN else 1
+    tiles = split(whole((shape[0] - window + 1, shape[1] - window + 1)), CACHED_GRAIN, shares)
     areas = [math.prod(sides(tile)) for tile in tiles]
     return float(np.average(list(threaded_map(measured, tiles)), weights=areas))
