@@ -19,14 +19,11 @@ def denoised(image: Image, denoiser: Denoiser) -> Image:
     """`image` with pages that denoise themselves, or their whole group, as they are read."""
     pages = [denoiser.page(number, page) for number, page in enumerate(image.pages)]
     cubes = find_cubes(image, denoiser)
-    for work, groups in (
-        (denoise_as_cube, cubes),
-        (_denoise_side_by_side, [] if cubes else _runs_of_small_pages(image, denoiser)),
-    ):
-        for numbers in groups:
-            group = _Group({number: image.pages[number] for number in numbers}, denoiser, work)
-            for number in numbers:
-                pages[number] = denoiser.replaced(pages[number], partial(group.take, number))
+    work = denoise_as_cube if cubes else _denoise_side_by_side
+    for numbers in cubes or _runs_of_small_pages(image, denoiser):
+        group = _Group({number: image.pages[number] for number in numbers}, denoiser, work)
+        for number in numbers:
+            pages[number] = denoiser.replaced(pages[number], partial(group.take, number))
     return replace(image, pages=pages)
 
 
