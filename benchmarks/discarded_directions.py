@@ -8,8 +8,8 @@ import numpy as np
 
 import potdenoise
 from potdenoise.files.reading import read_pictures
-from potdenoise.pot.model import PotModel
-from potdenoise.pot.windows import Solver
+from potdenoise.filters.pot.model import PotModel
+from potdenoise.filters.pot.windows import Solver
 
 SIGMAS = (5, 20)
 SIDE = 64

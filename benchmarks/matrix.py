@@ -21,7 +21,7 @@ from timing import best_seconds
 
 import potdenoise
 from potdenoise.arrays import Array
-from potdenoise.cascade.runner import Runner
+from potdenoise.filters.cascade.runner import Runner
 from potdenoise.noise.model import NoiseModel
 from potdenoise.threads import available_cores
 from potdenoise.tiles import whole

@@ -7,15 +7,15 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that `potdenoise --help` starts without NumPy, SciPy or Numba.
 _HOMES = {
-    "bayesian_pca": "variational_pca",
+    "bayesian_pca": "bayesian",
     "denoise": "pipeline.denoise",
     "denoise_bands": "pipeline.bands",
     "estimate_noise": "pipeline.denoise",
     "evaluate": "evaluation.protocol",
     "load_model": "pipeline.models",
     "psnr": "metrics",
-    "train": "pipeline.training",
-    "wiener2": "wiener",
+    "train": "training.api",
+    "wiener2": "filters.wiener",
 }
 __all__ = list(_HOMES)
 

@@ -13,7 +13,7 @@ import numpy as np
 from potdenoise.arrays import Array
 from potdenoise.atomic import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LARGEST_BYTES = 2**32
 
 _PACKAGE = Path(__file__).parent

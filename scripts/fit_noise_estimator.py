@@ -9,12 +9,8 @@ from rich.progress import track
 from potdenoise.archive import Archive
 from potdenoise.files.finding import find_images
 from potdenoise.files.reading import read_pictures
-from potdenoise.noise.curriculum import adaptive_lesson, edited_lesson
-from potdenoise.noise.fitting import fit, initial_weights, make_exercises, with_cameras
 from potdenoise.noise.network import ARCHIVE_KIND
-
-# Going the whole way of the second round makes more of clean texture pass for noise.
-SECOND_ROUND_SHARE = 0.75
+from potdenoise.training.estimator.fitting import fit, initial_weights, make_exercises
 
 
 def main() -> None:
@@ -32,14 +28,6 @@ def main() -> None:
     groups = make_exercises(photos, lessons, seed)
     weights = initial_weights(groups[0], seed)
     list(track(fit(weights, groups, steps, 3e-3, seed), "All kinds of noise", steps))
-
-    cameras = make_exercises(photos, lessons // 7, seed + 1, adaptive_lesson)
-    cameras += make_exercises(photos, lessons // 21, seed + 2, edited_lesson)
-    refined = {name: array.copy() for name, array in weights.items()}
-    second_round = fit(refined, with_cameras(groups, cameras), steps // 5, 1e-3, seed + 1)
-    list(track(second_round, "Harder cameras", steps // 5))
-    for name, array in weights.items():
-        array += SECOND_ROUND_SHARE * (refined[name] - array)
     settings = {"photos": len(photos), "lessons": lessons, "steps": steps, "seed": seed}
     Archive(ARCHIVE_KIND, weights, settings).save(options.output)
 

@@ -8,6 +8,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from potdenoise.cli import app
+from potdenoise.noise.network import polar_frequencies
 
 ROOT = Path(__file__).parent.parent
 
@@ -54,3 +55,25 @@ def denoise_files(tmp_path, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def colour_photos(sample_pair):
+    return [sample_pair("colour")[0]]
+
+
+@pytest.fixture(scope="session")
+def ring_deviations():
+    """(channels, 3): a noise model's deviation at low, middle and high frequencies."""
+    ring = np.digitize(polar_frequencies()[0], (0.05, 0.15, 0.3))
+
+    def measure(noise):
+        power = noise.spectrum.reshape(len(noise.spectrum), -1)
+        return np.sqrt([power[:, ring == each].mean(axis=1) for each in (1, 2, 3)]).T
+
+    return measure

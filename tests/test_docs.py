@@ -82,8 +82,8 @@ def test_shell_examples_run(example, stand_ins, tmp_path, monkeypatch):
         return
     if words[0] == "train":
         pytest.importorskip("torch")
-        monkeypatch.setattr("potdenoise.cascade.training.STEPS_IN_A_ROUND", 1)
-        monkeypatch.setattr("potdenoise.cascade.training.HELD_OUT_CROPS", 8)
+        monkeypatch.setattr("potdenoise.training.cascade.trainer.STEPS_IN_A_ROUND", 1)
+        monkeypatch.setattr("potdenoise.training.cascade.trainer.HELD_OUT_CROPS", 8)
         # The last value of an option counts.
         words += ["--steps", "2", "--force"]
         words += ["--crop", "32"] if {"cascade", "--from"} & set(words) else ["--patches", "600"]

@@ -129,7 +129,7 @@ def command(
         reporter.summarise()
         if compare and outcome.findings.sample:
             from potdenoise.files.figures import save_picture
-            from potdenoise.pictures.compare import comparison
+            from potdenoise.plots.compare import comparison
 
             save_picture(comparison(*outcome.findings.sample), compare)
     if reporter.counts["failed"]:

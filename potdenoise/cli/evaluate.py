@@ -73,7 +73,7 @@ def command(
         show = scores.print_json if as_json else scores.print_csv if as_csv else scores.print_table
         show(report)
         if plot is not None:
-            from potdenoise.pictures.scores import plot_scores
+            from potdenoise.plots.scores import plot_scores
 
             save_picture(plot_scores(_curves(report)), plot)
     if min_psnr is not None and (missed := report.below(min_psnr)):

@@ -45,9 +45,9 @@ _NOISE_SUMMARY = ("image", "sigma", "channel_sigma", "white", "clipped")
 
 
 def _model(name: str, draw: bool) -> tuple[dict[str, Any], Any]:
+    from potdenoise.filters.pot.model import PotModel
+    from potdenoise.filters.pot.shapes import shape_report
     from potdenoise.pipeline.models import load_model
-    from potdenoise.pot.model import PotModel
-    from potdenoise.pot.shapes import shape_report
 
     model = load_model(name)
     if not hasattr(model, "settings"):
@@ -57,7 +57,7 @@ def _model(name: str, draw: bool) -> tuple[dict[str, Any], Any]:
         report["shapes"] = shape_report(model)
     if not draw:
         return report, None
-    from potdenoise.pictures.filters import filter_picture
+    from potdenoise.plots.filters import filter_picture
 
     return report, filter_picture(model)
 
@@ -74,6 +74,6 @@ def _image(path: str, draw: bool) -> tuple[dict[str, Any], Any]:
     report = {"image": path, **noise_report(noise)}
     if not draw:
         return report, None
-    from potdenoise.pictures.noise import noise_figure
+    from potdenoise.plots.noise import noise_figure
 
     return report, noise_figure(noise)

@@ -52,6 +52,9 @@ def command(
         bool, typer.Option("--force", help="Replace model.npz, or an earlier checkpoint.")
     ] = False,
     device: Annotated[str, typer.Option(help="cpu or, for the cascade, cuda.")] = "cpu",
+    threads: Annotated[
+        int | None, typer.Option(min=1, help="For the cascade.", show_default="all the cores")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
     steps: Annotated[int | None, _any_recipe("Updates of the weights.")] = None,
@@ -100,10 +103,10 @@ def command(
     """Train a model on clean images. Ctrl-C saves a checkpoint, and --resume goes on from it."""
     from potdenoise.cli.train_run import run
 
-    of_the_run = {"sources", "output", "resume", "force", "device", "as_json", "quiet"}
+    of_the_run = {"sources", "output", "resume", "force", "device", "threads", "as_json", "quiet"}
     choices = {
         name: value
         for name, value in context.params.items()
         if name not in of_the_run and value is not None
     }
-    run(sources, output, choices, resume, force, device, as_json, quiet)
+    run(sources, output, choices, resume, force, device, threads, as_json, quiet)

@@ -21,7 +21,7 @@ from potdenoise.cli.fields import print_fields
 from potdenoise.files.finding import find_images
 from potdenoise.files.reading import read_pictures
 from potdenoise.pipeline.models import load_model
-from potdenoise.pipeline.training import (
+from potdenoise.training.api import (
     Recipe,
     Training,
     begin_training,
@@ -41,6 +41,7 @@ def run(
     resume: bool,
     force: bool,
     device: str,
+    threads: int | None,
     as_json: bool,
     quiet: bool,
 ) -> None:
@@ -66,7 +67,7 @@ def run(
             raise ValueError(f"{target}: is one of the inputs. Give the model another name.")
     with reporting(quiet):
         pictures = _pictures(files, recipe, quiet)
-        training = begin_training(pictures, recipe, seed or 0, start, device, checkpoint)
+        training = begin_training(pictures, recipe, seed or 0, start, device, threads, checkpoint)
         _drive(training, checkpoint_path, record, quiet)
         model = training.model()
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -12,10 +12,10 @@ from potdenoise.arrays import Array
 from potdenoise.evaluation.case import Case
 from potdenoise.evaluation.methods import Denoiser, Methods, named_denoisers, timed, warm_up
 from potdenoise.evaluation.report import BASELINE, NOISY, RESULT, Report, Score
+from potdenoise.filters.wiener import wiener2
 from potdenoise.pipeline.denoise import check_settings
 from potdenoise.pipeline.models import DEFAULT_MODEL
 from potdenoise.pixels import as_stored, checked_image
-from potdenoise.wiener import wiener2
 
 BASELINE_WINDOWS = (3, 5, 7)
 

@@ -45,7 +45,7 @@ def _choose(model: ModelChoice) -> Model:
 @cache
 def _shipped(name: str) -> Model:
     if name == "wiener2":
-        from potdenoise.wiener import Wiener2
+        from potdenoise.filters.wiener import Wiener2
 
         return Wiener2()
     first, *others = (_read(SHIPPED / file) for file in SHIPPED_FILES[name])
@@ -63,11 +63,11 @@ def _read(path: Path) -> Any:
 def _from_archive(archive: Archive) -> Model:
     # Imported here so that a run pays only for the kind of model that it uses.
     if archive.kind == "cascade":
-        from potdenoise.cascade.model import CascadeModel
+        from potdenoise.filters.cascade.model import CascadeModel
 
         return CascadeModel.from_archive(archive)
     if archive.kind == "pot":
-        from potdenoise.pot.model import PotModel
+        from potdenoise.filters.pot.model import PotModel
 
         return PotModel.from_archive(archive)
     raise ValueError(f"it holds {archive.kind!r}, which does not denoise")

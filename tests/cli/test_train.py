@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 import potdenoise
 from potdenoise.cli import app, train
-from potdenoise.pipeline.training import RECIPES, setting_names
-from potdenoise.pot.training import PotTraining
+from potdenoise.training.api import RECIPES, setting_names
+from potdenoise.training.pot.trainer import PotTraining
 
 QUICK = "--window 4 --patches 500 --steps 6 --batch 20"
 

@@ -8,9 +8,9 @@ from scipy import ndimage
 
 from potdenoise import denoise, estimate_noise, psnr
 from potdenoise.files.reading import read_pictures
-from potdenoise.noise.camera import photograph
-from potdenoise.noise.measurement import measure_noise
-from potdenoise.noise.scenes import through_jpeg
+from potdenoise.training.simulation.camera import photograph
+from potdenoise.training.simulation.measurement import measure_noise
+from potdenoise.training.simulation.tools import through_jpeg
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -59,8 +59,8 @@ def test_noise_is_found_behind_jpeg_with_subsampled_colour_off_the_grid(clean, r
     assert estimate(noisy).sigma == pytest.approx(true.sigma, rel=0.2)
 
 
-def test_simulated_cameras_are_found_to_a_fifth_in_the_median(photos, rng):
-    scene = ndimage.zoom(photos[0][:128, :128].astype(np.float32), (2, 2, 1), order=1)
+def test_simulated_cameras_are_found_to_a_fifth_in_the_median(colour_photos, rng):
+    scene = ndimage.zoom(colour_photos[0][:128, :128].astype(np.float32), (2, 2, 1), order=1)
     shots = [photograph(scene, rng) for _ in range(5)]
     ratios = [estimate(shot).sigma / measure_noise(scene, shot).sigma for shot in shots]
     assert np.median(np.abs(np.subtract(ratios, 1))) < 0.2
@@ -92,8 +92,8 @@ def test_scattered_missing_pixels_do_not_change_the_estimate(clean, rng, share):
     assert estimate(noisy).sigma == pytest.approx(15, rel=0.12)
 
 
-def test_what_lies_under_transparent_pixels_is_not_noise(photos, rng):
-    image = np.dstack([rng.normal(photos[0], 10), np.ones(photos[0].shape[:2])])
+def test_what_lies_under_transparent_pixels_is_not_noise(colour_photos, rng):
+    image = np.dstack([rng.normal(colour_photos[0], 10), np.ones(colour_photos[0].shape[:2])])
     image[:, 100:, :3] += rng.normal(0, 60, image[:, 100:, :3].shape)
     image[:, 100:, 3] = 0
     assert estimate_noise(image).sigma == pytest.approx(10, rel=0.1)

@@ -9,6 +9,7 @@ import numpy as np
 
 from potdenoise.arrays import Array
 from potdenoise.filtering import Model
+from potdenoise.filters.wiener import wiener2
 from potdenoise.pipeline.bands.components import Components, project
 from potdenoise.pipeline.bands.detection import prominence, with_spots
 from potdenoise.pipeline.bands.stack import stack_of, varies
@@ -18,7 +19,6 @@ from potdenoise.pipeline.models import DEFAULT_MODEL, ModelChoice, load_model
 from potdenoise.pipeline.picture import channels_last
 from potdenoise.pixels import as_stored, masked_like, unmasked
 from potdenoise.threads import available_cores, one_blas_thread, side_by_side
-from potdenoise.wiener import wiener2
 
 STORED_ROWS = 128
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from potdenoise.arrays import Array
+from potdenoise.bayesian import Fit, Priors, Summary, fit_summary
 from potdenoise.pipeline.bands.stack import Stack
 from potdenoise.pipeline.denoise import estimate_noise
-from potdenoise.variational_pca import Fit, Priors, Summary, fit_summary
 
 FIRST_OFFER = 32  # components
 # Fewer bands cannot tell noise from a signal that only one of them has.

@@ -1,0 +1,100 @@
+"""A whole cascade on one tile, through the Numba kernels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from potdenoise.arrays import Array, Region
+from potdenoise.filters.cascade.borders import BORDER, inside
+from potdenoise.filters.cascade.conditioning import conditioned, conditions
+from potdenoise.filters.cascade.footprint import footprints
+from potdenoise.filters.cascade.kernel import run_stage
+from potdenoise.filters.cascade.memory import Memory, borrowed_memory
+from potdenoise.filters.cascade.pyramid import add_doubled, bounded, halve
+from potdenoise.filters.cascade.stage import Cascade, plane_count
+
+KEEP_NOTHING = np.empty((0, 0, 0), np.float32)
+
+
+class Runner:
+    """A cascade with its weights laid out for the kernel, for one noise spectrum."""
+
+    def __init__(self, cascade: Cascade, spectrum: Array) -> None:
+        self.cascade = cascade
+        given = conditions(spectrum, cascade)
+        self.bound = given.bound
+        self.weights = []
+        for stage in cascade:
+            pooling, bias, floor, fidelity = conditioned(stage, given)
+            arrays = (
+                stage.analysis.reshape(len(floor), -1),
+                pooling,
+                stage.spread,
+                stage.synthesis.reshape(len(floor), -1).T,
+                bias,
+                floor,
+            )
+            laid_out = (np.require(array, np.float32, ["C", "W"]) for array in arrays)
+            self.weights.append((*laid_out, np.float32(fidelity[0])))
+
+    def __call__(self, noisy: Array, level: Array, wanted: Region) -> Array:
+        with borrowed_memory() as memory:
+            return self._run(noisy, level, wanted, memory)
+
+    def _run(self, noisy: Array, level: Array, wanted: Region, memory: Memory) -> Array:
+        entry = memory.bordered((1, "entry"), *noisy.shape)
+        inside(entry)[...] = noisy
+        # The kernels clamp their coordinates, so one pixel stands for a level that is constant.
+        level = level[:1, :1].copy() if level.strides == (0, 0) else np.ascontiguousarray(level)
+        scales = [_Scale(entry, entry, level, plane_count(self.cascade), memory)]
+        regions = footprints(self.cascade, wanted, noisy.shape[1:])
+        for stage, weights, covered in zip(self.cascade, self.weights, regions, strict=True):
+            here = _move(scales, stage.scale)
+            result = here.spare()
+            planes = (here.estimate, here.entry, here.level, result)
+            run_stage(weights, stage.stride, covered, *planes, KEEP_NOTHING)
+            here.estimate = result
+        here, part = _move(scales, 1), noisy[:, *wanted]
+        result = np.empty(part.shape, np.float32)
+        corner = (wanted[0].start, wanted[1].start)
+        bounded(here.estimate, entry, level, self.bound, corner, result)
+        return result
+
+
+@dataclass
+class _Scale:
+    entry: Array  # the estimate on arriving at this scale
+    estimate: Array
+    level: Array
+    planes: int
+    memory: Memory
+    reduction: int = 1
+    turn: bool = False
+
+    def spare(self) -> Array:
+        """One of two buffers that take turns to hold the estimate."""
+        self.turn = not self.turn
+        name, shape = (self.reduction, self.turn), inside(self.entry).shape[1:]
+        return self.memory.bordered(name, self.planes, *shape)
+
+    def halved(self) -> "_Scale":
+        planes, height, width = inside(self.estimate).shape
+        height, width, reduction = height // 2, width // 2, 2 * self.reduction
+        entry, level = self.memory.bordered((reduction, "entry"), planes, height, width), self.level
+        halve(self.estimate, entry, BORDER, height, width)
+        if level.size > 1:
+            level = np.empty((height, width), np.float32)
+            halve(self.level[None], level[None], 0, height, width)
+        return _Scale(entry, entry, level, self.planes, self.memory, reduction)
+
+
+def _move(scales: list[_Scale], scale: int) -> _Scale:
+    """Go down the pyramid to `scale`, or come back up to it with what the coarse stages changed."""
+    while scales[-1].reduction < scale:
+        scales.append(scales[-1].halved())
+    while scales[-1].reduction > scale:
+        coarse, fine = scales.pop(), scales[-1]
+        result = fine.spare()
+        add_doubled(coarse.estimate, coarse.entry, fine.estimate, result)
+        fine.estimate = result
+    return scales[-1]

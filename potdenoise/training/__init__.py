@@ -1,0 +1,1 @@
+"""Making models. Nothing that denoises imports this package."""

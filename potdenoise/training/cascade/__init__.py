@@ -1,0 +1,1 @@
+"""Fitting a cascade to the denoising error."""

@@ -1,0 +1,95 @@
+"""What a cascade is trained on: simulated scenes, as the planes that the engine would hand it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from potdenoise.arrays import Array
+from potdenoise.noise.colour import opponent_matrix
+from potdenoise.noise.model import NoiseModel, frequency_radii
+from potdenoise.training.simulation import sources
+from potdenoise.training.simulation.drawings import lights
+from potdenoise.training.simulation.scenes import random_scene
+from potdenoise.training.simulation.sources import Generator, Source
+from potdenoise.training.simulation.tools import smooth_field
+
+WHITE_SHARES = {1: 0.62, 3: 0.54}  # by the number of planes
+# Each source's share of the rest in grey and in colour, and how often its scene is soft.
+SOURCES: dict[Source, tuple[float, float, float]] = {
+    sources.white: (0.10, 0.07, 0.1),
+    sources.compressed_white: (0.05, 0.04, 0.1),
+    sources.correlated: (0.21, 0.11, 0.5),
+    sources.enlarged: (0.07, 0.03, 0.0),
+    sources.camera: (0.21, 0.66, 0.85),
+    sources.edited: (0.0, 0.03, 0.5),
+    sources.detector: (0.30, 0.05, 0.7),
+    sources.few_photons: (0.06, 0.01, 0.8),
+}
+# Most published pictures have been sharpened, by about these amounts.
+SHARPENED_SHARE, SHARPENING = 0.8, (0.2, 1.0)
+LIT_SHARE = 0.05  # of the scenes, with lights far above the noise
+# An estimate of real noise is never exact. These are its errors in log power: in shape, at most,
+# and the mean and deviation of that in strength, which JPEG and cameras more often hide than show.
+SHAPE_ERROR, STRENGTH_ERROR = 0.6, (-0.08, 0.35)
+# This share of the noises is stronger in places than is stated. Untrained for, that leaves worms.
+UNEVEN_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Planes:
+    clean: Array  # (planes, side, side), in deviations of the noise
+    noise: Array | None  # None for white noise, drawn anew for each crop; `clean` is then 0 to 255
+    level: Array  # (side, side)
+    spectrum: Array
+
+
+def random_planes(
+    photos: Sequence[Array], side: int, count: int, white: bool, rng: Generator
+) -> Planes:
+    """`count` planes of a scene that is made from `photos` (height, width, 1 or 3)."""
+    if white:
+        clean = _scene(photos, side, count, 0.06, rng) + _lights(side, count, rng)
+        flat = np.ones((side, side), np.float32)
+        return Planes(_mixed(clean), None, flat, NoiseModel.white(1, count).spectrum)
+    shares = np.array([settings[count == 3] for settings in SOURCES.values()])
+    while True:
+        source = list(SOURCES)[rng.choice(len(SOURCES), p=shares / shares.sum())]
+        example = source(_scene(photos, side, count, SOURCES[source][2], rng), rng)
+        if (noise := example.measured()).sigma > 0.1:
+            break
+    clean = example.expected()
+    residual = example.noisy - clean
+    if rng.random() < UNEVEN_SHARE:
+        field = smooth_field(side, int(rng.integers(2, 7)), rng) + 0.5
+        residual *= np.exp(np.float32(rng.uniform(0.05, 0.25)) * field)[..., None]
+    clean = clean + _lights(side, count, rng)
+    level = noise.level((clean + residual).mean(axis=2))
+    spectrum = _as_estimated(noise, rng)
+    return Planes(_mixed(clean / noise.sigma), _mixed(residual / noise.sigma), level, spectrum)
+
+
+def _scene(
+    photos: Sequence[Array], side: int, count: int, softness: float, rng: Generator
+) -> Array:
+    soft = rng.random() < softness
+    sharpening = rng.uniform(*SHARPENING) * (not soft and rng.random() < SHARPENED_SHARE)
+    return random_scene(photos, side, count, rng, soft, sharpening)
+
+
+def _lights(side: int, count: int, rng: Generator) -> Array | float:
+    return lights(side, rng)[..., :count] if rng.random() < LIT_SHARE else 0.0
+
+
+def _mixed(pixels: Array) -> Array:
+    return np.tensordot(opponent_matrix(pixels.shape[2]).astype(np.float32), pixels, (1, 2))
+
+
+def _as_estimated(noise: NoiseModel, rng: Generator) -> Array:
+    spectrum = noise.spectrum / noise.sigma**2
+    if np.ptp(spectrum) == 0:
+        return spectrum
+    radius = np.sqrt(frequency_radii())
+    errors = rng.normal(0, SHAPE_ERROR * rng.random(), (len(spectrum), 3))
+    errors += rng.normal(*STRENGTH_ERROR)
+    return spectrum * np.exp([np.interp(radius, [0, 0.4, 0.8], error) for error in errors])

@@ -1,0 +1,1 @@
+"""Fitting a Product of Student-t model by contrastive divergence."""

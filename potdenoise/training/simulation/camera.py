@@ -1,0 +1,109 @@
+"""A camera's noise, from the sensor through demosaicing and its own processing to the file."""
+
+import numpy as np
+from scipy import ndimage
+
+from potdenoise.arrays import Array
+from potdenoise.training.simulation.tools import LUMA, WHITE, compressed, log_uniform, through_jpeg
+
+
+def photograph(scene: Array, rng: np.random.Generator) -> Array:
+    """`scene` (height, width, 1 or 3), of even sides, as a random camera would have saved it.
+
+    Only the noise is demosaiced and processed, since a photo has been through all that already.
+    """
+    gamma, toe = rng.uniform(1.6, 2.6), rng.uniform(0.03, 0.15)
+    shown = np.broadcast_to(scene, (*scene.shape[:2], 3)) / np.float32(WHITE)
+    light = (shown + toe) ** gamma
+    noise = _sensor_noise(light, rng) * (shown + toe) / light  # the slope of the tone curve
+    if rng.random() < 0.6:
+        noise *= 1 - rng.uniform(0.3, 0.9) * shown ** rng.uniform(1.5, 4)  # its shoulder
+    noise = _processed(noise, rng)
+    if scene.shape[2] == 1:
+        noise = noise @ LUMA[:, None]
+    deviation = log_uniform(rng, 1.5, 22)
+    noisy = (scene + noise * (deviation / noise.std())).clip(0, WHITE)
+    if rng.random() < 0.5:
+        quality = rng.integers(88 if deviation < 5 else 75, 100)
+        return through_jpeg(noisy, int(quality), int(rng.integers(3)))
+    return np.rint(noisy)
+
+
+def finished_photograph(
+    scene: Array, rng: np.random.Generator, adaptive: bool = False
+) -> tuple[Array, Array]:
+    """A colour `scene` as exposed, and its photograph after a modern camera's further work.
+
+    An `adaptive` camera smooths flat ground hardest, and treats each colour differently.
+    """
+    if rng.random() < 0.6:
+        low, high = rng.uniform(0, 25), rng.uniform(110, WHITE)
+        scene = low + scene * ((high - low) / WHITE)
+    noise = photograph(scene, rng) - scene
+    side = len(scene)
+    if rng.random() < 0.55:  # stronger noise reduction, which cannot reach the coarse mottle
+        deviation = noise.std()
+        mottle = ndimage.gaussian_filter(noise, log_uniform(rng, 1, 4), axes=(0, 1), truncate=2.5)
+        grey = mottle @ LUMA[:, None]
+        noise += rng.uniform(0, 2) * grey + rng.uniform(0, 2) * (mottle - grey)
+        noise *= min(deviation, log_uniform(rng, 2, 12)) / noise.std()
+    if adaptive:
+        tint = (scene - scene @ LUMA[:, None]) @ rng.normal(0, 0.012, (3, 1)).astype(np.float32)
+        gain = (1 + rng.uniform(0.2, 1.6) * _detail(scene, rng)) * np.exp(0.4 * np.tanh(tint))
+        noise *= gain / gain.mean()
+    elif rng.random() < 0.4:  # noise reduction spares edges, and the noise beside them
+        noise *= 1 + rng.uniform(0, 0.8) * _detail(scene, rng)
+    if rng.random() < 0.5:  # gain that makes up for the lens's dark corners, or local contrast
+        noise *= np.exp(np.linspace(0, rng.normal(0, 0.2), side, dtype=np.float32))[:, None]
+    if rng.random() < 0.12:  # enlarged since
+        noise = ndimage.gaussian_filter(noise, rng.uniform(0.5, 1.3), axes=(0, 1)) * 1.6
+    noisy = compressed(scene + noise, 65, rng) if rng.random() < 0.5 else scene + noise
+    return scene, noisy
+
+
+def _detail(scene: Array, rng: np.random.Generator) -> Array:
+    """(side, side, 1): 0 on flat ground, and near 1 beside edges."""
+    edges = ndimage.uniform_filter(np.abs(np.gradient(scene[..., 0])).sum(axis=0), 5)[..., None]
+    return edges / (edges + log_uniform(rng, 2, 20))
+
+
+def _sensor_noise(light: Array, rng: np.random.Generator) -> Array:
+    """Shot and read noise behind a Bayer mosaic, white-balanced, demosaiced and saturated."""
+    gains = (rng.uniform(1.2, 2.6), 1.0, rng.uniform(1.2, 2.6))
+    read = log_uniform(rng, 0.002, 0.3)
+    samples = np.zeros((3, *light.shape[:2]), np.float32)
+    for channel, top, left in ((0, 0, 0), (1, 0, 1), (1, 1, 0), (2, 1, 1)):
+        gain = gains[channel]
+        variance = gain * light[top::2, left::2, channel] + gain**2 * read
+        draws = rng.standard_normal(variance.shape, np.float32)
+        samples[channel, top::2, left::2] = np.sqrt(variance) * draws
+    smooth = np.stack([_tent(samples[0]), _tent(samples[1]) / 2, _tent(samples[2])])
+    # Demosaicing beyond the bilinear lends the mosaic's finest detail to all three colours.
+    mosaic = samples.sum(axis=0)
+    noise = smooth + rng.uniform(0.2, 1) * (mosaic - _tent(mosaic) / 4)
+    grey = noise.mean(axis=0)
+    return np.moveaxis(grey + rng.uniform(0.9, 2) * (noise - grey), 0, 2)
+
+
+def _tent(plane: Array) -> Array:
+    padded = np.pad(plane, 1, "reflect")
+    rows = padded[1:-1] + (padded[:-2] + padded[2:]) / 2
+    return rows[:, 1:-1] + (rows[:, :-2] + rows[:, 2:]) / 2
+
+
+def _processed(noise: Array, rng: np.random.Generator) -> Array:
+    """The camera's own noise reduction, which is hardest on colour, and its sharpening."""
+    luma = noise @ LUMA[:, None]
+    chroma: Array = noise - luma
+    if rng.random() < 0.75:
+        chroma = _blurred(chroma, log_uniform(rng, 0.7, 4)) * rng.uniform(0.5, 1.3)
+    if rng.random() < 0.6:
+        kept = rng.uniform(0, 0.4)
+        luma = kept * luma + (1 - kept) * _blurred(luma, rng.uniform(0.4, 1.3))
+    if rng.random() < 0.5:
+        luma = luma + rng.uniform(0.2, 1.5) * (luma - _blurred(luma, rng.uniform(0.7, 1.8)))
+    return luma + chroma
+
+
+def _blurred(image: Array, width: float) -> Array:
+    return ndimage.gaussian_filter(image, width, axes=(0, 1), truncate=3)
