@@ -100,7 +100,7 @@ def _spread(
             raise outcome.error
         return outcome.findings
     image = denoised(image, denoiser)
-    with output_file(task.output) as temporary:
+    with output_file(task.output, task.source) as temporary:
         ZARR.codec.create(image, temporary)
         rounds = list(ZARR.codec.rounds(image, temporary))
         fill = partial(

@@ -39,7 +39,7 @@ def run_task(
                 denoiser = Denoiser(settings, model, threads, lambda done: progress(done / total))
                 result = converted(denoised(image, denoiser), source, target)
                 result = replace(result, destination=task.output)
-                with output_file(task.output) as temporary:
+                with output_file(task.output, task.source) as temporary:
                     target.codec.write(result, temporary, settings.quality)
         if result.lost:
             denoiser.findings.note(f"Not carried over: {'; '.join(result.lost)}.")
@@ -70,7 +70,7 @@ def target_format(task: Task, source: Format, image: Image) -> Format:
 
 
 @contextmanager
-def output_file(output: Path) -> Iterator[Path]:
+def output_file(output: Path, source: Path) -> Iterator[Path]:
     """A path to write to, whose content becomes `output` if all goes well."""
     if output == STREAM:
         with tempfile.TemporaryDirectory() as folder:
@@ -80,7 +80,7 @@ def output_file(output: Path) -> Iterator[Path]:
             sys.stdout.buffer.flush()
         return
     output.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(output) as temporary:
+    with replacing(output, None if source == STREAM else source) as temporary:
         try:
             temporary.touch()  # a folder that cannot be written fails before the work
             temporary.unlink()

@@ -131,7 +131,7 @@ def command(
             from potdenoise.files.figures import save_picture
             from potdenoise.pictures.compare import comparison
 
-            save_picture(comparison(*outcome.findings.sample), compare)
+            save_picture(comparison(*outcome.findings.sample), compare, outcome.task.source)
     if reporter.counts["failed"]:
         raise typer.Exit(FAILED)
 

@@ -23,7 +23,7 @@ def check_picture_path(
         raise ValueError(f"{path}: is one of the inputs. Give the picture another name.")
 
 
-def save_picture(picture: Any, path: str | os.PathLike[str]) -> None:
+def save_picture(picture: Any, path: str | os.PathLike[str], source: Path | None = None) -> None:
     """Write a uint8 grey or RGB array, or a matplotlib Figure, whole or not at all."""
     from PIL import Image
 
@@ -31,7 +31,7 @@ def save_picture(picture: Any, path: str | os.PathLike[str]) -> None:
     kind = Image.registered_extensions()[path.suffix.lower()]
     options = {"quality": 95} if kind in ("JPEG", "WEBP") else {}
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as temporary:
+    with replacing(path, source) as temporary:
         if hasattr(picture, "savefig"):
             picture.savefig(temporary, format=kind.lower(), pil_kwargs=options)
         else:
