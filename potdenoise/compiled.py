@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event
+from numba.core import caching, compiler_lock, event
 from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -18,6 +18,8 @@ OPTIONS: dict[str, Any] = {
     "fastmath": {"contract"},
     "no_cfunc_wrapper": True,
 }
+# Held while a kernel is compiled or loaded.
+COMPILER_LOCK = compiler_lock.global_compiler_lock
 
 
 def kernel(function: Function) -> Function:
@@ -30,12 +32,21 @@ def kernel(function: Function) -> Function:
 
 
 class _Cache(caching.FunctionCache):
-    """Numba's own loads its whole compiler first: a third of a small image's command."""
+    """Whatever goes wrong with the cache, the kernel is compiled instead."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)  # the allocator, which is all that cached code links to
-        with self._guard_against_spurious_io_errors():
+        """Numba's own loads its whole compiler first: a third of a small image's command."""
+        try:
+            rtsys.initialize(context)  # the allocator, which is all that cached code links to
             return self._load_overload(signature, context)
+        except Exception:  # files emptied by a power cut, say, which Numba would never replace
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # a full disk, or an index that could not be replaced
+            super().save_overload(signature, compiled)
 
 
 class _Announcer(event.Listener):

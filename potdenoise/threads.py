@@ -7,9 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+from potdenoise.compiled import COMPILER_LOCK
+from potdenoise.cores import available_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -17,10 +20,6 @@ Result = TypeVar("Result")
 # Pictures up to this area are better given a thread each. The tiles of larger ones keep all the
 # threads busy, and one at a time saves memory.
 SMALL_PICTURE = 2**20
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def side_by_side(area: int, count: int, threads: int) -> tuple[int, int]:
@@ -41,7 +40,20 @@ def threaded_map(
             yield from pool.map(work, items)
 
 
-_lock, _limit, _holders = threading.Lock(), ExitStack(), 0
+class kept(Generic[Result]):
+    """`cached_property` without Python 3.11's lock, which a fork can leave held for ever."""
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: Any, owner: type) -> Result:
+        return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
+
+
+# A fork waits for this. Hold it for what a child could never resume, such as an import.
+no_fork = threading.RLock()
+_limit = ExitStack()
+_holders: list[int] = []  # the threads that want the limit
 
 
 @contextmanager
@@ -50,16 +62,16 @@ def one_blas_thread() -> Iterator[None]:
 
     The limit is the whole process's, so it is lifted when the last thread that wants it leaves.
     """
-    global _holders
-    with _lock:
+    holder = threading.get_ident()
+    with no_fork:
         if not _holders:
             _limit.enter_context(_libraries(len(sys.modules)).limit(limits=1, user_api="blas"))
-        _holders += 1
+        _holders.append(holder)
     try:
         yield
     finally:
-        with _lock:
-            _holders -= 1
+        with no_fork:
+            _holders.remove(holder)
             if not _holders:
                 _limit.close()
 
@@ -68,3 +80,25 @@ def one_blas_thread() -> Iterator[None]:
 def _libraries(modules: int) -> ThreadpoolController:
     """The search takes longer than a thumbnail does, and only an import can bring another BLAS."""
     return ThreadpoolController()
+
+
+def _before_fork() -> None:
+    no_fork.acquire()
+    COMPILER_LOCK.acquire()
+
+
+def _after_fork() -> None:
+    COMPILER_LOCK.release()
+    no_fork.release()
+
+
+def _in_child() -> None:
+    """Only the thread that forked goes on."""
+    _holders[:] = [holder for holder in _holders if holder == threading.get_ident()]
+    if not _holders:
+        _limit.close()
+    _after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_in_child)

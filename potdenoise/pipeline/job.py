@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from potdenoise.pipeline.hidden import FILL_REACH, fill_hidden
 from potdenoise.pipeline.picture import Picture
 from potdenoise.pipeline.sky import FLUX_REACH, conserving_flux
 from potdenoise.pipeline.survey import Survey
-from potdenoise.threads import available_cores, one_blas_thread, threaded_map
+from potdenoise.threads import available_cores, kept, one_blas_thread, threaded_map
 from potdenoise.tiles import relative, split, whole, with_margin
 
 
@@ -25,11 +24,11 @@ class Job:
     survey: Survey
     strength: float = 1.0
 
-    @cached_property
+    @kept
     def noise(self) -> NoiseModel:
         return self.survey.noise.scaled(self.strength)
 
-    @cached_property
+    @kept
     def filter(self) -> TileFilter:
         unit = self.noise.sigma
         with one_blas_thread():
@@ -56,6 +55,8 @@ class Job:
         level = self.noise.level(planes[0], centre, unit / np.sqrt(channels))
         needed = with_margin(wanted, pixels.shape, self.survey.sky * FLUX_REACH, 1)
         change = self.filter.run(planes, level, needed)
+        if not np.isfinite(change).all():
+            raise ValueError("The model overflows on these pixels. Try another model.")
         change -= planes[:, *needed]
         if self.survey.sky:
             change = conserving_flux(change)[:, *relative(wanted, needed)].copy()

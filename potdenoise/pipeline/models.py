@@ -7,6 +7,7 @@ from typing import Any
 
 from potdenoise.archive import SHIPPED, Archive, read_archive
 from potdenoise.filtering import Model
+from potdenoise.threads import no_fork
 
 DEFAULT_MODEL = "standard"
 SHIPPED_FILES = {
@@ -16,13 +17,15 @@ SHIPPED_FILES = {
     "paper": ["paper.npz"],
 }
 NAMES = [*SHIPPED_FILES, "wiener2"]
+LARGEST_WEIGHT = 1e18  # its square still fits in float32
 
 ModelChoice = str | os.PathLike[str] | Model
 
 
 def load_model(model: ModelChoice = DEFAULT_MODEL, device: str = "cpu") -> Any:
     """A shipped model by its name, or the model in a file. A model itself passes through."""
-    loaded = _choose(model)
+    with no_fork:
+        loaded = _choose(model)
     if device == "cpu":
         return loaded
     if not hasattr(loaded, "on_device"):
@@ -55,8 +58,12 @@ def _shipped(name: str) -> Model:
 def _read(path: Path) -> Any:
     archive = read_archive(path)
     try:
+        if any(
+            float(abs(array).max(initial=0)) > LARGEST_WEIGHT for array in archive.arrays.values()
+        ):
+            raise ValueError("weights near the limit of floats")
         return _from_archive(archive)
-    except (KeyError, IndexError, TypeError, ValueError) as error:
+    except (KeyError, IndexError, TypeError, ValueError, ArithmeticError) as error:
         raise ValueError(f"{path}: a damaged model ({error}).") from error
 
 

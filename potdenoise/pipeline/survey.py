@@ -13,6 +13,8 @@ from potdenoise.pipeline.picture import Picture
 from potdenoise.pipeline.sky import is_sky
 from potdenoise.threads import one_blas_thread
 
+LARGEST_PIXEL = 1e120  # sums of squares must fit in a float
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -29,6 +31,10 @@ def survey(picture: Picture, sigma: float | None = None) -> Survey:
     # A few pixels are enough to rule out grey, which spares most pictures the full check.
     if patches.shape[-1] == 3 and _is_neutral(pixels) and _is_neutral(patches):
         patches = patches[..., :1]
+    # Far outliers do no harm, and some programs mark missing data with the largest float.
+    huge = pixels[np.abs(pixels) > LARGEST_PIXEL]
+    if 2 * huge.size > pixels.size and huge.min() < huge.max():
+        raise ValueError(f"The pixels lie beyond {LARGEST_PIXEL}. Scale them down first.")
     noise = estimate_from_patches(patches, sigma)
     if pixels.size == 0:
         return Survey(noise, 0.0, 0.0)
