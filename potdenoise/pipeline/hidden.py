@@ -3,6 +3,7 @@
 import numpy as np
 
 from potdenoise.arrays import Array
+from potdenoise.threads import no_fork
 
 FILL_DEPTH = 8
 # A stand-in is the mirror image in the nearest visible pixel, so it comes from twice as far.
@@ -11,7 +12,8 @@ FILL_REACH = 2 * FILL_DEPTH
 
 def fill_hidden(planes: Array, hidden: Array) -> None:
     """Mirror the visible part of centred `planes` a little way into the hidden part, in place."""
-    from scipy import ndimage  # slow to import, and few images need it
+    with no_fork:
+        from scipy import ndimage  # slow to import, and few images need it
 
     planes[:, hidden] = 0
     if hidden.all():

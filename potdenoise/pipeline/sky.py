@@ -10,6 +10,7 @@ from potdenoise.arrays import Array
 from potdenoise.noise.blocks import cut_blocks
 from potdenoise.noise.model import NoiseModel
 from potdenoise.noise.values import read_values
+from potdenoise.threads import no_fork
 
 # In pixels, of the blur that picks out the coarse part. 1% of white noise's variance is in it.
 FLUX_WIDTH = 3
@@ -33,6 +34,7 @@ def is_sky(patches: Array, noise: NoiseModel) -> bool:
 
 def conserving_flux(change: Array) -> Array:
     """`change` (channels, height, width), less what it adds to or takes from each neighbourhood."""
-    from scipy import ndimage  # slow to import, and few images need it
+    with no_fork:
+        from scipy import ndimage  # slow to import, and few images need it
 
     return change - ndimage.gaussian_filter(change, FLUX_WIDTH, radius=FLUX_REACH, axes=(1, 2))
