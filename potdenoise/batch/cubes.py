@@ -5,7 +5,8 @@ from collections import defaultdict
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.batch.pages import Denoiser, straight, visible
+from potdenoise.batch.pages import Denoiser, straight
+from potdenoise.files.holes import visible
 from potdenoise.files.image import Image, Page
 from potdenoise.pixels import as_stored
 
@@ -28,7 +29,7 @@ def find_cubes(image: Image, denoiser: Denoiser) -> list[list[int]]:
             key = index[: image.band_axis] + index[image.band_axis + 1 :]
         elif asked and len(page.layers) == 1:
             key = "every page"
-        if page.maximum != 1:
+        if page.has_shades:
             groups[key, page.shape, page.dtype].append(number)
     return [
         numbers

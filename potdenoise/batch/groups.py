@@ -18,6 +18,8 @@ Work = Callable[[dict[int, Page], Denoiser], dict[int, Array]]
 def denoised(image: Image, denoiser: Denoiser) -> Image:
     """`image` with pages that denoise themselves, or their whole group, as they are read."""
     pages = [denoiser.page(number, page) for number, page in enumerate(image.pages)]
+    for note in image.notes:
+        denoiser.findings.note(note)
     cubes = find_cubes(image, denoiser)
     work = denoise_as_cube if cubes else _denoise_side_by_side
     for numbers in cubes or _runs_of_small_pages(image, denoiser):
@@ -45,7 +47,7 @@ def _runs_of_small_pages(image: Image, denoiser: Denoiser) -> list[list[int]]:
     small = [
         number
         for number, page in enumerate(image.pages)
-        if page.area <= SMALL_PICTURE and not (page.streamed or page.preview or page.maximum == 1)
+        if page.area <= SMALL_PICTURE and page.has_shades and not (page.streamed or page.preview)
     ]
     # The sample is of the first page to finish.
     if min(denoiser.threads, len(small)) < 2 or denoiser.settings.keep_sample:

@@ -9,6 +9,7 @@ import numpy as np
 
 from potdenoise.arrays import Array, Region, Sliceable
 from potdenoise.batch.settings import Findings, Settings
+from potdenoise.files.holes import keep_holes, visible
 from potdenoise.files.image import Page
 from potdenoise.files.samples import by_rows, opacity, straighten, viewable
 from potdenoise.pipeline.job import Job
@@ -29,8 +30,7 @@ class Denoiser:
     findings: Findings = field(default_factory=Findings)
 
     def page(self, number: int, page: Page) -> Page:
-        """Black and white pages have no shades in which to put a better estimate."""
-        if page.maximum == 1:
+        if not page.has_shades:
             return page
         return self.replaced(page, partial(self._open, number, page))
 
@@ -45,7 +45,7 @@ class Denoiser:
         if page.maximum:
             np.minimum(after, np.maximum(stored, page.maximum), out=after)
         if page.nodata is not None:
-            np.copyto(after, stored, where=after == page.nodata)  # or data would turn into a hole
+            keep_holes(after, stored, page.nodata)
         if self.settings.keep_sample and self.findings.sample is None:
             self.findings.sample = viewable(stored, page)[0], viewable(after, page)[0]
         return after
@@ -83,12 +83,6 @@ class Denoiser:
 
 def straight(stored: Array, page: Page) -> Array:
     return straighten(stored, page) if page.premultiplied else stored
-
-
-def visible(pixels: Array, page: Page, layer: slice) -> Array:
-    """Zero where a layer is transparent or has no data."""
-    shown = np.array(True) if page.alpha is None else pixels[..., page.alpha] != 0
-    return shown if page.nodata is None else shown & (pixels[..., layer] != page.nodata).any(-1)
 
 
 def _picture(pixels: Sliceable, page: Page, layer: slice) -> Picture:

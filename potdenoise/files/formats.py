@@ -8,6 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from potdenoise.files.image import Refusal
+from potdenoise.files.unreadable import (
+    CAMERA_RAW,
+    RAW_SUFFIXES,
+    SIGNATURE_BYTES,
+    by_content,
+    unreadable_kind,
+)
 
 BYTES = ("uint8",)
 WORDS = ("uint8", "uint16")
@@ -76,18 +83,9 @@ FORMATS = (
            alpha=True, longest_side=16384, metadata=("icc", "exif", "xmp")),
     ZARR,
 )
-RAW_SUFFIXES = {
-    ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".erf", ".iiq", ".kdc", ".mrw", ".nef", ".nrw",
-    ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f",
-}
-UNREADABLE_SUFFIXES = RAW_SUFFIXES | {
-    ".avif", ".czi", ".dcm", ".exr", ".gif", ".hdr", ".j2k", ".jp2", ".jxl", ".lif", ".lsm",
-    ".mrc", ".nd2", ".ndpi", ".pcx", ".psb", ".psd", ".qoi", ".svs", ".tga", ".xcf", ".xisf",
-}
 # fmt: on
 BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes}
 ZARR_MARKS = ("zarr.json", ".zarray", ".zgroup")
-CAMERA_RAW = "camera raw is not supported. Develop it to a 16-bit TIFF first."
 
 
 def is_zarr(path: Path) -> bool:
@@ -99,14 +97,18 @@ def recognise(path: Path) -> Format:
     if is_zarr(path):
         return ZARR
     with path.open("rb") as file:
-        start = file.read(32)
+        start = file.read(SIGNATURE_BYTES)
     if not start:
         raise Refusal("the file is empty.")
     # Most raw files begin as a TIFF does, and would pass for their own thumbnail.
     if path.suffix.lower() in RAW_SUFFIXES:
         raise Refusal(CAMERA_RAW)
-    for format in FORMATS:
+    # Asked first, since AVIF may begin as HEIC does.
+    kind = by_content(start)
+    for format in () if kind else FORMATS:
         if format.signature and re.match(format.signature, start, re.DOTALL):
             return format
+    if kind := kind or unreadable_kind(path):
+        raise Refusal(f"{kind} is not a supported format. Convert the file to TIFF or PNG first.")
     names = ", ".join(format.name for format in FORMATS)
     raise Refusal(f"not an image in a supported format ({names}).")

@@ -41,6 +41,7 @@ class Page:
     premultiplied: bool = False
     maximum: int | None = None  # where the file's range is shorter than the type's
     nodata: float | None = None  # the value that marks pixels without a measurement
+    categorical: bool = False  # its values name things, as labels or a two-colour palette's do
     streamed: bool = False
     preview: bool = False  # a thumbnail or a pyramid's lower level
     denoised: bool = False
@@ -82,6 +83,11 @@ class Page:
         """The value of full brightness, and of opaque alpha."""
         return self.maximum or (1.0 if self.dtype.kind == "f" else np.iinfo(self.dtype).max)
 
+    @property
+    def has_shades(self) -> bool:
+        """Whether there is anything between its values in which to put a better estimate."""
+        return self.maximum != 1 and not self.categorical
+
     def load(self) -> Array:
         return np.asarray(self.open()[whole(self.shape)])
 
@@ -119,6 +125,7 @@ class Image:
     converted_to: str | None = None  # a format's name, in which case there is no `native`
     destination: Path | None = None  # the name that it will have once written
     lost: list[str] = field(default_factory=list)  # what its reader or writer could not carry over
+    notes: tuple[str, ...] = ()  # sentences for the user
 
     @property
     def main_pages(self) -> list[Page]:

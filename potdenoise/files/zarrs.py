@@ -1,11 +1,14 @@
 """Zarr and OME-Zarr, a block at a time. The output starts as a copy of all but the chunks."""
 
 import math
+import os
+import re
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
+from itertools import islice, product, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +17,19 @@ import numpy as np
 from potdenoise.arrays import Array, Region, Sliceable
 from potdenoise.extras import needs_extra
 from potdenoise.files.axes import Axes, Box, stacked_axes
-from potdenoise.files.formats import ZARR_MARKS
-from potdenoise.files.image import SMALL_PAGE_BYTES, Image, Metadata, Page, Refusal
+from potdenoise.files.formats import ZARR_MARKS, is_zarr
+from potdenoise.files.image import (
+    LARGEST_PAGE,
+    SMALL_PAGE_BYTES,
+    Image,
+    Metadata,
+    Page,
+    Refusal,
+    check_count,
+    check_size,
+)
 from potdenoise.files.pyramids import boxes, shrink
+from potdenoise.files.zarr_meaning import CHANNELS, axes_of, axis_role, is_labels, nodata_of
 from potdenoise.tiles import corners, relative, sides, whole
 
 with needs_extra("dask", "Zarr"):
@@ -27,7 +40,8 @@ CACHE_BYTES = 2**29
 # Chunks that span many pages get larger blocks, or those would be mostly margins.
 DEEP_BLOCK_FACTOR = 4
 NEW_CHUNK = 1024
-CHANNEL_NAMES = {"c", "channel", "channels", "band", "bands", "wavelength"}
+SPARSEST = 1000  # a large array must store one in this many of its chunks
+METADATA_FILES = {*ZARR_MARKS, ".zattrs", ".zmetadata"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +50,7 @@ class Pyramid:
 
     levels: list[str]  # its arrays, from the largest; a plain array is the one level ""
     axes: Axes
+    nodata: float | None = None
 
 
 @dataclass(frozen=True)
@@ -54,23 +69,47 @@ class Block:
 
 
 def read(path: Path) -> Image:
-    root = zarr.open(path, mode="r")
-    pyramids, pages, slabs = [], [], _Slabs()
-    for levels, names in _images(root):
+    root, labels = zarr.open(path, mode="r"), _within_labels(path)
+    pages: list[Page] = []
+    pyramids, slabs = [], _Slabs()
+    for levels, roles in _images(root):
         array = zarr.open_array(path / levels[0], mode="r")
-        axes = _axes(array, names)
-        pyramids.append(Pyramid(levels, axes))
-        pages += axes.pages(array.dtype, partial(slabs.read, array, axes), streamed=True)
+        axes, nodata = axes_of(array, roles), nodata_of(array)
+        _check_stored(array, path / levels[0], axes)
+        check_count(len(pages) + math.prod(axes.stack))
+        pyramids.append(Pyramid(levels, axes, nodata))
+        fields = {"nodata": nodata, "categorical": labels, "streamed": True}
+        pages += axes.pages(array.dtype, partial(slabs.read, array, axes), **fields)
     if not pyramids:
         raise Refusal("this Zarr group holds no OME-Zarr image. Name one of the arrays inside it.")
-    named = len(pyramids) == 1 and len(names) == len(axes.shape)
-    stack_names = [names[axis] for axis in axes.stack_axes] if named else []
+    named = len(pyramids) == 1 and len(roles) == len(axes.shape)
+    stack_roles = [roles[axis] for axis in axes.stack_axes] if named else []
     return Image(
         pages,
         Store(path, pyramids),
         lambda: Metadata(others=("the Zarr attributes",) if root.attrs else ()),
         axes.stack if len(pyramids) == 1 else (),
-        stack_names.index("c") if "c" in stack_names else None,
+        next((axis for axis, role in enumerate(stack_roles) if role in CHANNELS), None),
+        notes=("It holds labels, which are copied as they are.",) * labels,
+    )
+
+
+def holds_one_image(path: Path) -> bool:
+    """Whether a store has nothing in it but one image, with its levels, labels and metadata."""
+    try:
+        ((levels, _),) = _images(zarr.open(path, mode="r"))
+    except Exception:  # several images, none, or a store that cannot be understood
+        return False
+    image = Path(levels[0]).parent
+    arrays = "|".join(re.escape(f"{Path(level).as_posix()}/" if level else "") for level in levels)
+    labels = re.escape((image / "labels").as_posix())
+    chunk = re.compile(rf"({arrays}|{labels}/.+/)(c[./])?\d+([./]\d+)*")
+    holders = {folder for level in levels for folder in (Path(level), *Path(level).parents)}
+    return all(
+        (file.parent in holders or file.is_relative_to(image / "labels") or file.parts[0] == "OME")
+        if file.name in {*METADATA_FILES, "METADATA.ome.xml", ".DS_Store"}
+        else chunk.fullmatch(file.as_posix())
+        for file in (file.relative_to(path) for file in _files(path))
     )
 
 
@@ -89,7 +128,12 @@ def create(image: Image, path: Path) -> None:
         axes = store.pyramids[0].axes
         chunks = sides(axes.box([slice(0, 1)] * len(axes.stack), (slice(0, NEW_CHUNK),) * 2))
         chunks = tuple(map(min, chunks, axes.shape))
-        zarr.create_array(str(path), shape=axes.shape, dtype=image.pages[0].dtype, chunks=chunks)
+        first = image.pages[0]
+        # An attribute says so too, since a fill value of 0 would not.
+        stated = first.nodata is not None and math.isfinite(first.nodata)
+        marks: Any = {"fill_value": first.nodata, "attributes": {"missing_value": first.nodata}}
+        marks = marks if stated else {}
+        zarr.create_array(str(path), shape=axes.shape, dtype=first.dtype, chunks=chunks, **marks)
         return
     refilled = {
         store.path / pyramid.levels[level]
@@ -98,7 +142,7 @@ def create(image: Image, path: Path) -> None:
     }
 
     def chunks_in(folder: str, names: list[str]) -> set[str]:
-        return set(names) - {*ZARR_MARKS, ".zattrs"} if Path(folder) in refilled else set()
+        return set(names) - METADATA_FILES if Path(folder) in refilled else set()
 
     shutil.copytree(store.path, path, ignore=chunks_in, copy_function=shutil.copyfile)
     # Folders take the source's permissions, and archives are often read-only.
@@ -132,13 +176,18 @@ class Filler:
         self._opened: list[Sliceable] = []
 
     def fill(self, block: Block) -> None:
-        levels = self._pyramids[block.pyramid].levels
+        pyramid = self._pyramids[block.pyramid]
+        levels = pyramid.levels
         target = zarr.open_array(self._path / levels[block.level], mode="r+")
         if block.level == 0:
-            target[block.box] = self._gather(block, target.dtype)
+            values = self._gather(block, target.dtype)
         else:
             upper = zarr.open_array(self._path / levels[block.level - 1], mode="r")
-            target[block.box] = shrink(upper, target.shape, block.box)
+            values = shrink(upper, target.shape, block.box, pyramid.nodata)
+        # Zarr's threads would write on after Ctrl-C, into a folder that has been cleaned up.
+        # Leaving this block waits for them.
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(target.__setitem__, block.box, values).result()
 
     def _gather(self, block: Block, dtype: np.dtype) -> Array:
         axes, box = self._pyramids[block.pyramid].axes, block.box
@@ -187,40 +236,60 @@ def _chunk_around(index: int, depth: int) -> slice:
 
 
 def _images(node: Any) -> Iterator[tuple[list[str], list[str]]]:
-    """Each image's levels and the names of its axes. Plates nest them; labels are no images."""
+    """Each image's levels and the roles of its axes. Plates nest them; labels are no images."""
     if isinstance(node, zarr.Array):
         attributes: Any = node.attrs  # where xarray names the axes in Zarr 2
         names = getattr(node.metadata, "dimension_names", None)
-        yield [""], [_axis_name(name) for name in names or attributes.get("_ARRAY_DIMENSIONS", [])]
+        yield [""], [axis_role(name) for name in names or attributes.get("_ARRAY_DIMENSIONS", [])]
         return
     attributes = node.attrs.get("ome", node.attrs)
     if "multiscales" not in attributes:
         for name, group in sorted(node.groups()):
-            yield from () if name == "labels" else _images(group)
+            yield from () if name == "labels" or is_labels(group) else _images(group)
     else:
         scales = attributes["multiscales"][0]
         levels = [str(Path(node.path, dataset["path"])) for dataset in scales["datasets"]]
         if any(Path(level).is_absolute() or ".." in Path(level).parts for level in levels):
             raise ValueError("a level lies outside the store")
-        names = [_axis_name(axis) for axis in scales.get("axes", "tczyx")]
+        names = [axis_role(axis) for axis in scales.get("axes", "tczyx")]
         yield levels, names
 
 
-def _axis_name(axis: str | dict[str, str] | None) -> str:
-    name, kind = (axis["name"], axis.get("type")) if isinstance(axis, dict) else (str(axis), None)
-    return "c" if {name.lower(), kind} & CHANNEL_NAMES else name.lower()
+def _check_stored(array: Any, folder: Path, axes: Axes) -> None:
+    """Chunks may be left out, so a few bytes of header can claim years of work."""
+    check_count(math.prod(axes.stack))
+    check_size(axes.page_shape, array.dtype, streamed=True)
+    if math.prod(axes.stack) <= SPARSEST and array.size <= LARGEST_PAGE:
+        return
+    claimed = math.prod(
+        -(-side // step)
+        for side, step in zip(array.shape, array.shards or array.chunks, strict=True)
+    )
+    needed = math.ceil(claimed / SPARSEST)
+    chunks = (file for file in _files(folder) if file.name not in METADATA_FILES)
+    if (stored := sum(1 for _ in islice(chunks, needed))) < needed:
+        raise Refusal(
+            f"its header claims the shape {array.shape}, but the store holds only {stored} of "
+            f"{claimed} chunks. Copy it again, or cut it to the part that was written."
+        )
 
 
-def _axes(array: Any, names: list[str]) -> Axes:
-    shape = array.shape
-    if len(names) != len(shape) or not {"y", "x"} <= set(names):
-        return Axes.guess(shape)
-    rows, columns = names.index("y"), names.index("x")
-    if len(shape) - 1 > max(rows, columns) and shape[-1] in (3, 4):
-        return Axes(shape, rows, columns, len(shape) - 1)
-    # OME-Zarr has no RGB of its own: a slide's colours are three channels of 8 bits.
-    colour = "c" in names and shape[names.index("c")] == 3 and array.dtype == np.uint8
-    return Axes(shape, rows, columns, names.index("c") if colour else None)
+def _files(folder: Path) -> Iterator[Path]:
+    return (
+        Path(parent, name)
+        for parent, _, names in os.walk(folder, followlinks=True)
+        for name in names
+    )
+
+
+def _within_labels(path: Path) -> bool:
+    """Whether it is a label image, or a level of one."""
+    near = takewhile(is_zarr, [path.resolve(), *path.resolve().parents])
+    return any(
+        is_labels(zarr.open(folder, mode="r"))
+        or (folder.name == "labels" and is_zarr(folder.parent))
+        for folder in near
+    )
 
 
 def _store(image: Image) -> Store:

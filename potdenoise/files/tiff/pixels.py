@@ -1,14 +1,16 @@
 """One TIFF directory's pixels as a page."""
 
 import math
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TIFF
 
 from potdenoise.arrays import Array, Region, Sliceable
-from potdenoise.files.formats import CAMERA_RAW
+from potdenoise.files.holes import parse_nodata
 from potdenoise.files.image import (
     COLOUR_SAMPLES,
     SMALL_PAGE_BYTES,
@@ -18,10 +20,14 @@ from potdenoise.files.image import (
     check_size,
     cut_short,
 )
+from potdenoise.files.tiff import segments
+from potdenoise.files.tiff.palettes import has_palette, in_full_colour
+from potdenoise.files.tiff.segments import JPEGS
+from potdenoise.files.tiff.tags import GDAL_METADATA, GDAL_NODATA, Dialect
+from potdenoise.files.unreadable import CAMERA_RAW
 from potdenoise.pipeline.windows import Window
-from potdenoise.tiles import relative, sides, whole
+from potdenoise.tiles import whole
 
-JPEGS = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
 COLOURS: dict[int, Colour] = {
     PHOTOMETRIC.MINISWHITE: "grey",
     PHOTOMETRIC.MINISBLACK: "grey",
@@ -32,16 +38,21 @@ COLOURS: dict[int, Colour] = {
     PHOTOMETRIC.CIELAB: "Lab",
     PHOTOMETRIC.ICCLAB: "Lab",
 }
-GDAL_NODATA = 42113
-ROUGHEST_LOOKUP_STEP = 2**16 // 8
 
 
 def page_of(path: Path, directory: Any, shift: int = 0) -> Page:
     """`shift` is how many bytes further on its pixels lie, in a stack with a single directory."""
+    page = stored_page(path, directory, shift)
+    return in_full_colour(page, directory) if has_palette(directory) else flipped(page, directory)
+
+
+def stored_page(path: Path, directory: Any, shift: int = 0) -> Page:
+    """With the file's own values: a palette's indices, say."""
     _check(directory, shift)
     if directory.compression in JPEGS:
         _ = directory.decode  # tifffile looks into the file to build this, so do it while open
-    colour = COLOURS.get(directory.photometric, "other")
+    subsampled = segments.is_subsampled(directory)
+    colour = "RGB" if subsampled else COLOURS.get(directory.photometric, "other")
     if directory.photometric == PHOTOMETRIC.YCBCR and directory.compression in JPEGS:
         colour = "RGB" if directory.planarconfig == PLANARCONFIG.CONTIG else colour
     samples, bits = directory.samplesperpixel, directory.bitspersample
@@ -50,18 +61,26 @@ def page_of(path: Path, directory: Any, shift: int = 0) -> Page:
     alpha, premultiplied = _alpha(directory, colour)
     dtype = np.dtype(np.uint8 if bits == 1 else directory.dtype).newbyteorder("=")
     shape = (directory.imagelength, directory.imagewidth, samples)
+    nodata, file = _nodata(directory, dtype), directory.parent
+
+    def decode(region: Region) -> Array:
+        return segments.decode(path, directory, region, dtype, nodata or 0)
 
     def open_pixels() -> Sliceable:
+        if subsampled:
+            dialect = Dialect(file.byteorder, file.is_bigtiff)
+            return segments.decode_subsampled(path, directory, dialect)
         if directory.is_tiled and directory.nbytes > SMALL_PAGE_BYTES:
-            return Window(shape, dtype, lambda region: _decode(path, directory, region, dtype))
+            return Window(shape, dtype, decode)
         if is_raw(directory):
-            start, order = directory.dataoffsets[0] + shift, directory.parent.byteorder
-            planes = np.fromfile(path, dtype.newbyteorder(order), directory.size, offset=start)
-            return interleaved(planes.astype(dtype, copy=False).reshape(directory.shaped))
-        return _decode(path, directory, whole(shape), dtype)
+            start, stored = directory.dataoffsets[0] + shift, dtype.newbyteorder(file.byteorder)
+            planes = np.fromfile(path, stored, directory.size, offset=start)
+            return segments.interleaved(planes.astype(dtype, copy=False).reshape(directory.shaped))
+        return decode(whole(shape))
 
-    short = dtype.kind == "u" and bits < 8 * dtype.itemsize
-    page = Page(
+    # tifffile stretches samples of unequal depths, such as 5, 6 and 5 bits, to the whole type.
+    short = dtype.kind == "u" and isinstance(bits, int) and bits < 8 * dtype.itemsize
+    return Page(
         shape,
         dtype,
         open_pixels,
@@ -69,25 +88,34 @@ def page_of(path: Path, directory: Any, shift: int = 0) -> Page:
         alpha,
         premultiplied,
         maximum=2**bits - 1 if short else None,
-        nodata=directory.nodata if GDAL_NODATA in directory.tags else None,
-        streamed=directory.is_tiled,
+        nodata=nodata,
+        streamed=directory.is_tiled and not subsampled,
     )
-    return _in_full_colour(page, directory) if has_palette(directory) else flipped(page, directory)
+
+
+def with_mask(page: Page, mask: Page) -> Page:
+    """`page` with the transparency mask that is stored beside it as its alpha."""
+    shape = (*page.shape[:2], page.shape[2] + 1)
+
+    def open_both() -> Window:
+        pixels, shown = page.open(), mask.open()
+        opaque = page.dtype.type(page.white)
+        return Window(
+            shape, page.dtype, lambda at: np.dstack([pixels[at], (shown[at] > 0) * opaque])
+        )
+
+    return replace(page, shape=shape, open=open_both, alpha=page.shape[2])
+
+
+def without_mask(page: Page) -> Page:
+    shape = (*page.shape[:2], page.shape[2] - 1)
+    return page.mapped(lambda pixels: pixels[..., :-1], shape=shape, alpha=None)
 
 
 def is_raw(directory: Any) -> bool:
     """Whether the pixels lie in the file as they would in memory."""
     whole_bytes = directory.bitspersample == 8 * directory.dtype.itemsize
     return not directory.is_tiled and whole_bytes and directory.is_final
-
-
-def has_palette(directory: Any) -> bool:
-    """Microscopes store intensities with a smooth table to show them by. That is no palette."""
-    if directory.photometric != PHOTOMETRIC.PALETTE or directory.colormap is None:
-        return False
-    first = directory.parent.pages.first
-    roughness = np.abs(np.diff(directory.colormap.astype(int))).max()
-    return not ((first.is_imagej or first.is_ome) and roughness <= ROUGHEST_LOOKUP_STEP)
 
 
 def flipped(page: Page, directory: Any) -> Page:
@@ -97,12 +125,8 @@ def flipped(page: Page, directory: Any) -> Page:
         bits[page.bands] = page.white
     elif page.dtype.kind == "u" and directory.photometric == PHOTOMETRIC.CIELAB:
         bits[1:3] = page.white // 2 + 1
-    return page.mapped(lambda pixels: pixels ^ bits) if bits.any() else page
-
-
-def interleaved(planes: Array) -> Array:
-    """tifffile's (separate, 1, height, width, joint) samples as (height, width, samples)."""
-    return planes[0, 0] if len(planes) == 1 else np.moveaxis(planes[:, 0, :, :, 0], 0, -1)
+    nodata = page.nodata if page.nodata is None or not bits[0] else int(page.nodata) ^ int(bits[0])
+    return page.mapped(lambda pixels: pixels ^ bits, nodata=nodata) if bits.any() else page
 
 
 def _check(directory: Any, shift: int) -> None:
@@ -110,6 +134,9 @@ def _check(directory: Any, shift: int) -> None:
         raise Refusal(CAMERA_RAW)
     if directory.dtype is None or directory.imagedepth > 1:
         raise ValueError("an unknown layout of samples")
+    if directory.compression not in TIFF.DECOMPRESSORS:
+        name = getattr(directory.compression, "name", directory.compression)
+        raise Refusal(f"the TIFF compression {name} is not supported. Save it with LZW or Deflate.")
     if directory.is_tiled:
         check_size((directory.tilelength, directory.tilewidth), directory.dtype)
     check_size((directory.imagelength, directory.imagewidth), directory.dtype, directory.is_tiled)
@@ -132,60 +159,10 @@ def _alpha(directory: Any, colour: Colour) -> tuple[int | None, bool]:
     return (3 if colour == "RGB" and samples == 4 and not extras else None), False
 
 
-def _decode(path: Path, directory: Any, region: Region, dtype: np.dtype) -> Array:
-    """The strips or tiles that `region` touches, joined."""
-    separate, _, height, width, joint = directory.shaped
-    tall = directory.tilelength or min(directory.rowsperstrip, height)
-    wide = directory.tilewidth or width
-    down, across = math.ceil(height / tall), math.ceil(width / wide)
-    rows, columns = region
-    indices = [
-        (plane * down + row) * across + column
-        for plane in range(separate)
-        for row in range(rows.start // tall, math.ceil(rows.stop / tall))
-        for column in range(columns.start // wide, math.ceil(columns.stop / wide))
-    ]
-    planes = np.full((separate, 1, *sides(region), joint), directory.nodata, dtype)
-    tables = {"jpegtables": directory.jpegtables, "jpegheader": directory.jpegheader}
-    with path.open("rb") as file:
-        for index in indices:
-            if not (directory.dataoffsets[index] and directory.databytecounts[index]):
-                continue  # a sparse file leaves out its empty tiles
-            file.seek(directory.dataoffsets[index])
-            data = file.read(directory.databytecounts[index])
-            segment, (plane, _, top, left, _), _ = directory.decode(data, index, **tables)
-            covered = slice(top, top + tall), slice(left, left + wide)
-            common = (
-                slice(max(top, rows.start), min(top + tall, rows.stop)),
-                slice(max(left, columns.start), min(left + wide, columns.stop)),
-            )
-            planes[plane, 0][relative(common, region)] = segment[0][relative(common, covered)]
-    return interleaved(planes)
-
-
-def _in_full_colour(page: Page, directory: Any) -> Page:
-    table = directory.colormap.T
-    high, low = np.divmod(table, 256)
-    if not high.any():
-        table = low.astype(np.uint8)
-    elif ((low == 0) | (low == high)).all():  # the two ways of stretching 8 bits to 16
-        table = high.astype(np.uint8)
-    stretch = np.iinfo(table.dtype).max / page.white
-
-    def look_up(pixels: Array) -> Array:
-        colours = table[pixels[..., 0]]
-        if page.alpha is None:
-            return colours
-        return np.dstack([colours, np.rint(pixels[..., page.alpha] * stretch).astype(table.dtype)])
-
-    alpha = None if page.alpha is None else 3
-    shape = (*page.shape[:2], 3 + bool(alpha))
-    return page.mapped(
-        look_up,
-        shape=shape,
-        dtype=table.dtype,
-        colour="RGB",
-        alpha=alpha,
-        maximum=None,
-        nodata=None,
-    )
+def _nodata(directory: Any, dtype: np.dtype) -> float | None:
+    """Read from the tag's text, since tifffile turns what it cannot parse into 0."""
+    own = GDAL_NODATA in directory.tags or not directory.is_reduced or directory.is_mask
+    found = (directory if own else directory.parent.pages.first).tags
+    # GDAL's other way gives a value for each band.
+    listed = re.search(r'"NODATA_VALUES">(\S+)( \1)*\s*<', str(found.valueof(GDAL_METADATA)))
+    return parse_nodata(found.valueof(GDAL_NODATA, listed and listed[1]), dtype)

@@ -8,9 +8,10 @@ from typing import Any
 
 from tifffile import TiffFile
 
-from potdenoise.files.image import Image, Metadata, check_count, cut_short
+from potdenoise.files.image import Image, Metadata, Page, Refusal, check_count, cut_short
 from potdenoise.files.tiff import tags
-from potdenoise.files.tiff.pixels import JPEGS, is_raw, page_of
+from potdenoise.files.tiff.pixels import is_raw, page_of, with_mask
+from potdenoise.files.tiff.segments import is_lossy_jpeg
 
 PER_INCH = {2: 1, 3: 2.54}  # by the resolution's unit
 
@@ -23,6 +24,7 @@ class Plane:
     shift: int = 0  # bytes from the directory's pixels to the page's
     children: int = 0  # the planes that follow are its sub-directories
     level: bool = False  # a reduced copy of the last plane that is not one
+    masked: bool = False  # the page's alpha is another plane
 
 
 @dataclass(frozen=True)
@@ -40,20 +42,42 @@ def read(path: Path) -> Image:
     # Sibling files of a data set are images in their own right.
     with TiffFile(path, _multifile=False) as file:
         dialect = tags.Dialect(file.byteorder, file.is_bigtiff)
-        directories = [page.aspage() for page in file.pages]
+        directories = _directories(file)
         file.filehandle.seek(file.pages.next_page_offset or 0)
         if not directories or any(file.filehandle.read(dialect.offset.size)):
             raise cut_short()
-        source = Source(path, dialect, list(_planes(file, directories)))
+        planes = list(_planes(file, directories))
         pages = [
             replace(page_of(path, plane.directory, plane.shift), preview=_is_preview(plane))
-            for plane in source.planes
+            for plane in planes
         ]
+        _apply_masks(planes, pages)
+        source = Source(path, dialect, planes)
         if all(page.preview for page in pages):
             pages = [replace(page, preview=False) for page in pages]
         stack, band_axis = _axes(file, sum(not page.preview for page in pages))
-        lossy = directories[0].compression in JPEGS
+        lossy = is_lossy_jpeg(path, directories[0])
     return Image(pages, source, lambda: _metadata(source), stack, band_axis, lossy)
+
+
+def _directories(file: TiffFile) -> list[Any]:
+    found: dict[int, Any] = {}
+    for page in file.pages:
+        if page.offset in found:
+            raise Refusal("the file is damaged: its pages run in a loop. Export it again.")
+        found[page.offset] = page.aspage()
+    return list(found.values())
+
+
+def _apply_masks(planes: list[Plane], pages: list[Page]) -> None:
+    """A mask belongs to the last page of its size before it."""
+    latest = {}
+    for number, (plane, page) in enumerate(zip(planes, pages, strict=True)):
+        if not plane.directory.is_mask:
+            latest[page.shape[:2]] = number
+        elif (owner := latest.pop(page.shape[:2], None)) is not None and pages[owner].alpha is None:
+            pages[owner] = with_mask(pages[owner], page)
+            planes[owner] = replace(planes[owner], masked=True)
 
 
 def _planes(file: TiffFile, directories: list[Any]) -> Iterator[Plane]:
@@ -63,7 +87,7 @@ def _planes(file: TiffFile, directories: list[Any]) -> Iterator[Plane]:
         yield from (Plane(first, index * first.nbytes) for index in range(count))
         return
     # With several full pages, nothing says which of them a reduced page further on belongs to.
-    single = all(other.is_reduced for other in directories[1:])
+    single = all(other.is_reduced or other.is_mask for other in directories[1:])
     for directory in directories:
         children = [child.aspage() for child in directory.pages or []] if directory.subifds else []
         yield Plane(directory, 0, len(children), single and _is_level(directory, first))
@@ -84,7 +108,7 @@ def _planes_in_a_row(file: TiffFile) -> int:
 
 
 def _is_level(lower: Any, upper: Any) -> bool:
-    if not lower.is_reduced or not 0 < lower.imagewidth < upper.imagewidth:
+    if not lower.is_reduced or lower.is_mask or not 0 < lower.imagewidth < upper.imagewidth:
         return False
     expected = upper.imagelength * lower.imagewidth / upper.imagewidth
     same = ("samplesperpixel", "bitspersample", "dtype", "photometric")

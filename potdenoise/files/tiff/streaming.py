@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -35,16 +36,23 @@ def tiles(page: Page, tile: tuple[int, int], separate: bool, scratch: Path) -> I
 def with_rebuilt_levels(pages: list[Page], levels: Sequence[bool], scratch: Path) -> Iterator[Page]:
     """`pages`, with those that are `levels` made anew from the denoised page above them."""
     upper: Any = None
-    for page, level, needed in zip(pages, levels, [*levels[1:], False], strict=True):
-        if not level:
+    # Masks and thumbnails may lie between the levels.
+    chain = [number for number, page in enumerate(pages) if levels[number] or not page.preview]
+    needed = {number for number, below in pairwise(chain) if levels[below]}
+    for number, page in enumerate(pages):
+        if not page.preview:
             upper = None
-        if upper is not None and upper.shape[1] > page.shape[1]:
-            lower = Window(page.shape, page.dtype, partial(_shrink_in_parts, upper, page.shape))
+        if levels[number] and upper is not None and _lies_above(upper, page):
+            lower = Window(page.shape, page.dtype, partial(_shrink_in_parts, upper, page))
             page = _holding(page, lower)
-        if needed and page.denoised:
+        if number in needed and page.denoised:
             upper = _spooled(page.open(), scratch)
             page = _holding(page, upper)
         yield page
+
+
+def _lies_above(upper: Sliceable, page: Page) -> bool:
+    return upper.shape[1] > page.shape[1] and upper.shape[2] == page.shape[2]
 
 
 def _holding(page: Page, pixels: Sliceable) -> Page:
@@ -81,7 +89,8 @@ def _bands(pixels: Sliceable, unit: int) -> Iterator[Array]:
         del band
 
 
-def _shrink_in_parts(upper: Sliceable, shape: tuple[int, ...], region: Region) -> Array:
+def _shrink_in_parts(upper: Sliceable, level: Page, region: Region) -> Array:
+    shape, alpha = level.shape, None if level.premultiplied else level.alpha
     result = np.empty((*sides(region), shape[2]), upper.dtype)
     side = max(1, 2 * LEVEL_BLOCK * shape[1] // upper.shape[1])
     for part in boxes(sides(region), (side, side)):
@@ -89,5 +98,5 @@ def _shrink_in_parts(upper: Sliceable, shape: tuple[int, ...], region: Region) -
             slice(outer.start + inner.start, outer.start + inner.stop)
             for outer, inner in zip(region, part, strict=True)
         )
-        result[part] = shrink(upper, shape, box)
+        result[part] = shrink(upper, shape, box, level.nodata, alpha)
     return result

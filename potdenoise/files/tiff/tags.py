@@ -11,6 +11,7 @@ from typing import IO, Literal
 
 DESCRIPTION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 270, 282, 283, 296
 XMP, EXIF, ICC, GPS, INTEROPERABILITY = 700, 34665, 34675, 34853, 40965
+GDAL_METADATA, GDAL_NODATA = 42112, 42113
 POINTERS = {None: (EXIF, GPS), EXIF: (INTEROPERABILITY,)}  # by the directory that holds them
 # What EXIF's first directory shares with a TIFF's: names, dates, orientation, rights, rating.
 EXIF_TAGS = {269, 270, 271, 272, 274, 305, 306, 315, 316, 18246, 33432, EXIF, GPS}

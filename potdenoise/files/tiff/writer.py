@@ -4,10 +4,11 @@ import json
 import math
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TIFF, TiffWriter
 
@@ -17,8 +18,10 @@ from potdenoise.files.jpeg import DEFAULT_QUALITY
 from potdenoise.files.samples import widened
 from potdenoise.files.tiff import tags
 from potdenoise.files.tiff.ome import point_to_itself
-from potdenoise.files.tiff.pixels import JPEGS, flipped, has_palette, is_raw
-from potdenoise.files.tiff.reader import Source
+from potdenoise.files.tiff.palettes import has_palette
+from potdenoise.files.tiff.pixels import flipped, is_raw, stored_page, without_mask
+from potdenoise.files.tiff.reader import Plane, Source
+from potdenoise.files.tiff.segments import is_lossy_jpeg
 from potdenoise.files.tiff.streaming import tiles, with_rebuilt_levels
 
 LARGEST_CLASSIC = 2**32 - 2**28  # bytes of pixels that leave room for the tags
@@ -52,7 +55,7 @@ class Entry:
 
 def write(image: Image, path: Path, quality: int | None) -> None:
     source = image.native
-    if source and all(_can_overwrite(plane) for plane in source.planes):
+    if source and all(map(_can_overwrite, image.pages, source.planes)):
         _overwrite(image, source, path)
     else:
         _rewrite(image, source, path, quality)
@@ -76,8 +79,16 @@ def _rewrite(image: Image, source: Source | None, path: Path, quality: int | Non
             _write_entry(writer, entry, dialect)
 
 
-def _can_overwrite(plane: Any) -> bool:
-    return is_raw(plane.directory) and not has_palette(plane.directory) and not plane.level
+def _can_overwrite(page: Page, plane: Plane) -> bool:
+    plain = is_raw(plane.directory) and not has_palette(plane.directory) and not plane.level
+    return plain or not page.has_shades
+
+
+def _as_stored(page: Page, plane: Plane, source: Source) -> Page:
+    """`page` without what reading did to it."""
+    if page.categorical:
+        return stored_page(source.path, plane.directory, plane.shift)
+    return flipped(without_mask(page) if plane.masked else page, plane.directory)
 
 
 def _overwrite(image: Image, source: Source, path: Path) -> None:
@@ -85,7 +96,9 @@ def _overwrite(image: Image, source: Source, path: Path) -> None:
     shutil.copyfile(source.path, path)
     with path.open("r+b") as file:
         for page, plane in zip(image.pages, source.planes, strict=True):
-            pixels = flipped(page, plane.directory).load()
+            pixels = _as_stored(page, plane, source).load()
+            if not page.has_shades:  # decoded all the same, so that damage is found
+                continue
             if plane.directory.shaped[0] > 1:
                 pixels = np.moveaxis(pixels, -1, 0)
             file.seek(plane.directory.dataoffsets[0] + plane.shift)
@@ -98,14 +111,14 @@ def _own_entries(
 ) -> Iterator[Entry]:
     pages = with_rebuilt_levels(image.pages, [plane.level for plane in source.planes], scratch)
     for page, plane in zip(pages, source.planes, strict=True):
-        old, stale = plane.directory, set(CODING_TAGS)
+        page, old, stale = _as_stored(page, plane, source), plane.directory, set(CODING_TAGS)
         options = {
             "photometric": old.photometric,
             "planarconfig": old.planarconfig if old.samplesperpixel > 1 else None,
             "extrasamples": old.extrasamples or None,
             "tile": _tile(old),
             "subifds": plane.children or None,
-            **_compression(page, old, quality),
+            **_compression(page, old, source.path, quality),
         }
         if tags.X_RESOLUTION in old.tags and tags.Y_RESOLUTION in old.tags:
             across, down = old.tags[tags.X_RESOLUTION].value, old.tags[tags.Y_RESOLUTION].value
@@ -114,11 +127,18 @@ def _own_entries(
         if page.colour == "RGB" and old.photometric != PHOTOMETRIC.RGB:
             options["photometric"] = "rgb"
             stale |= NOT_FOR_RGB
+            if old.photometric == PHOTOMETRIC.PALETTE:
+                stale.add(tags.GDAL_NODATA)
+                extras = None if page.alpha is None else old.extrasamples[:1] or ["unassalpha"]
+                options["extrasamples"] = extras
         elif old.photometric == PHOTOMETRIC.PALETTE:
-            options["colormap"] = old.colormap
+            # tifffile writes indices only in whole bytes.
+            page = replace(page, maximum=None)
+            spare = int(page.white) + 1 - old.colormap.shape[1]
+            options["colormap"] = np.pad(old.colormap, [(0, 0), (0, spare)])
             stale.add(COLOUR_MAP)
         kept = [tag for tag in source.raw_tags(plane) if tag.code not in stale]
-        yield Entry(flipped(page, old), options, kept)
+        yield Entry(page, options, kept)
 
 
 def _tile(old: Any) -> tuple[int, int] | None:
@@ -127,8 +147,8 @@ def _tile(old: Any) -> tuple[int, int] | None:
     return TILE if old.tilelength % 16 or old.tilewidth % 16 else (old.tilelength, old.tilewidth)
 
 
-def _compression(page: Page, old: Any, quality: int | None) -> dict[str, Any]:
-    if old.compression in JPEGS and page.dtype == np.uint8 and page.shape[2] in (1, 3):
+def _compression(page: Page, old: Any, path: Path, quality: int | None) -> dict[str, Any]:
+    if is_lossy_jpeg(path, old) and page.dtype == np.uint8 and page.shape[2] in (1, 3):
         level = {"level": quality or DEFAULT_QUALITY}
         if page.colour == "RGB" and old.planarconfig == PLANARCONFIG.CONTIG:
             return {"compression": "jpeg", "compressionargs": level, "subsampling": (1, 1)}
@@ -173,9 +193,13 @@ def _new_entries(image: Image, exif: list[tags.Tag]) -> Iterator[Entry]:
             "compressionargs": {"level": 1},
             "predictor": page.dtype.kind != "f" and page.dtype.itemsize <= 4,
         }
-        yield Entry(
-            page if _is_bilevel(page) else widened(page), options, [] if index else first_tags
-        )
+        carried = [] if index else first_tags
+        if page.nodata is not None:
+            carried = [
+                *carried,
+                tags.Tag(tags.GDAL_NODATA, tags.ASCII, f"{page.nodata}\0".encode()),
+            ]
+        yield Entry(page if _is_bilevel(page) else widened(page), options, carried)
 
 
 def _is_bilevel(page: Page) -> bool:
@@ -197,13 +221,20 @@ def _write_entry(writer: TiffWriter, entry: Entry, dialect: tags.Dialect) -> Non
     height, width, samples = page.shape
     separate = options["planarconfig"] == PLANARCONFIG.SEPARATE
     shape = (samples, height, width) if separate else page.shape[: 2 + (samples > 1)]
-    data: Array | Iterator[Array]
+    data: Any
     if options["tile"]:
         found = tiles(page, options["tile"], separate, Path(writer.filehandle.path).parent)
         data = (tile.astype(dtype, copy=False) for tile in found)
     else:
         pixels = page.load().astype(dtype, copy=False)
         data = (np.moveaxis(pixels, -1, 0) if separate else pixels).reshape(shape)
+    if bits := options.get("bitspersample"):
+        # A stream of bits has no byte order, but tifffile would swap the bytes before packing.
+        parts = (
+            data if options["tile"] else data.reshape(-1, height, width, 1 if separate else samples)
+        )
+        data = (_packed(part, bits, options["tile"]) for part in parts)
+        options["rowsperstrip"] = height
     writer.write(
         data,
         shape=shape,
@@ -214,6 +245,12 @@ def _write_entry(writer: TiffWriter, entry: Entry, dialect: tags.Dialect) -> Non
         buffersize=2**25,
         **options,
     )
+
+
+def _packed(part: Array, bits: int, tile: tuple[int, int] | None) -> bytes:
+    if tile:
+        part = np.pad(part, [(0, tile[0] - part.shape[0]), (0, tile[1] - part.shape[1]), (0, 0)])
+    return bytes(imagecodecs.packints_encode(np.ascontiguousarray(part), bits, runlen=part[0].size))
 
 
 def _extra_tag(writer: TiffWriter, tag: tags.Tag, dialect: tags.Dialect) -> tuple[Any, ...]:

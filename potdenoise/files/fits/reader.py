@@ -1,0 +1,101 @@
+"""A FITS file's pictures as pages."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from astropy.io import fits
+
+from potdenoise.arrays import Array
+from potdenoise.files.fits.scaling import Scaling
+from potdenoise.files.fits.science import pictures_among
+from potdenoise.files.image import Image, Metadata, Page, Refusal, check_count, cut_short
+
+SPECTRAL = ("FREQ", "WAVE", "AWAV", "WAVN", "ENER", "VRAD", "VOPT", "VELO", "FELO", "ZOPT")
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    pictures: list[int]  # the numbers of their units
+
+
+def read(path: Path) -> Image:
+    _check_whole(path)
+    with open_units(path) as units:
+        images = {number: unit for number, unit in enumerate(units) if _is_image(unit)}
+        if not images:
+            raise Refusal("this FITS file holds no image.")
+        chosen = pictures_among(images)
+        pages = [page for number in chosen for page in _pages(path, number, units[number])]
+        first = units[chosen[0]]
+        stack = first.shape[:-2] if len(chosen) == 1 else ()
+        kinds = [str(first.header.get(f"CTYPE{len(stack) + 2 - at}")) for at in range(len(stack))]
+        others = [
+            unit.name or str(number) for number, unit in images.items() if number not in chosen
+        ]
+    names = ", ".join(dict.fromkeys(others))
+    return Image(
+        pages,
+        Source(path, chosen),
+        lambda: Metadata(others=("the FITS headers and other extensions",)),
+        stack,
+        next((axis for axis, kind in enumerate(kinds) if kind.startswith(SPECTRAL)), None),
+        notes=(f"Extensions not taken for pictures, and not denoised: {names}.",) * bool(others),
+    )
+
+
+def open_units(path: Any, packed: bool = False) -> Any:
+    """With values as they are stored and, if `packed`, compressed images as the tables they are."""
+    return fits.open(
+        path,
+        do_not_scale_image_data=True,
+        ignore_missing_end=True,
+        disable_image_compression=packed,
+    )
+
+
+def stored_plane(path: Path, number: int, index: tuple[int, ...]) -> Array:
+    with open_units(path) as units:
+        return np.array(
+            units[number].section[(*index, ...)], Scaling.of(units[number].header).stored
+        )
+
+
+def _check_whole(path: Path) -> None:
+    """astropy stops at a header that is cut short as it would at the end of the file.
+
+    Some programs leave out the last padding, and some add bytes after it. Neither is a cut.
+    """
+    with open_units(path, packed=True) as units, path.open("rb") as file:
+        last, size = units[-1], path.stat().st_size
+        place = last.fileinfo()
+        file.seek(end := place["datLoc"] + place["datSpan"])
+        following = file.read(8)
+        promised = units[0].header.get("NEXTEND")
+        if (
+            place["datLoc"] + last.size > size
+            or (following and b"XTENSION".startswith(following))
+            or (end > size and isinstance(promised, int) and promised >= len(units))
+        ):
+            raise cut_short()
+
+
+def _is_image(unit: Any) -> bool:
+    return unit.is_image and len(unit.shape) >= 2 and 0 not in unit.shape
+
+
+def _pages(path: Path, number: int, unit: Any) -> list[Page]:
+    scaling = Scaling.of(unit.header)
+    check_count(math.prod(unit.shape[:-2]))
+
+    def decode(index: tuple[int, ...]) -> Array:
+        return scaling.physical(stored_plane(path, number, index))[..., None]
+
+    return [
+        Page((unit.shape[-2], unit.shape[-1], 1), scaling.dtype, partial(decode, index))
+        for index in np.ndindex(unit.shape[:-2])
+    ]

@@ -1,0 +1,52 @@
+"""Images in formats that are not read, told apart from damaged files and from other files."""
+
+import os
+import re
+from pathlib import Path
+
+CAMERA_RAW = "camera raw is not supported. Develop it to a 16-bit TIFF first."
+SIGNATURE_BYTES = 213
+SIGNATURES = {
+    "AVIF": rb"....ftyp(avi[fs]|m[is]f1.{4,24}avi[fs])",
+    "CZI": rb"ZISRAWFILE",
+    "DICOM": rb"(?!II|MM).{128}DICM",  # some are a TIFF as well
+    "GIF": rb"GIF8[79]a",
+    "JPEG 2000": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
+    "JPEG XL": rb"\0\0\0\x0cJXL |\xff\x0a",
+    "JPEG XR": rb"II\xbc\x01",
+    "MRC": rb".{208}MAP [\x44\x11]",
+    "ND2": rb"\xda\xce\xbe\x0a",
+    "OpenEXR": rb"v/1\x01",
+    "Photoshop": rb"8BPS",
+    "QOI": rb"qoif",
+    "Radiance HDR": rb"#\?(RADIANCE|RGBE)",
+    "XCF": rb"gimp xcf ",
+    "XISF": rb"XISF0100",
+}
+# fmt: off
+RAW_SUFFIXES = {
+    ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".erf", ".iiq", ".kdc", ".mrw", ".nef", ".nrw",
+    ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f",
+}
+SUFFIXES = (
+    *RAW_SUFFIXES, ".avif", ".czi", ".dcm", ".dds", ".dm3", ".dm4", ".dpx", ".exr", ".fit.gz",
+    ".fits.gz", ".gif", ".hdr", ".ico", ".ims", ".j2k", ".jp2", ".jxl", ".jxr", ".lif", ".lsm",
+    ".mha", ".mrc", ".mrxs", ".nd2", ".ndpi", ".nii", ".nii.gz", ".nrrd", ".oib", ".oir", ".pcx",
+    ".psb", ".psd", ".qoi", ".qptiff", ".scn", ".ser", ".sgi", ".stk", ".svs", ".tga", ".vsi",
+    ".xcf", ".xisf", ".zvi",
+)
+# fmt: on
+
+
+def by_content(start: bytes) -> str | None:
+    return next((name for name, mark in SIGNATURES.items() if re.match(mark, start, re.S)), None)
+
+
+def unreadable_kind(path: Path) -> str | None:
+    """The suffix of such an image or, where that tells nothing, the name of its format."""
+    if suffix := next(filter(path.name.lower().endswith, SUFFIXES), None):
+        return suffix
+    if not (os.access(path, os.R_OK) and path.is_file()):
+        return None
+    with path.open("rb") as file:
+        return by_content(file.read(SIGNATURE_BYTES))

@@ -1,0 +1,111 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from astropy.io import fits
+
+import potdenoise
+
+
+def expected(pixels):
+    return potdenoise.denoise(pixels, 20, "wiener2")
+
+
+@pytest.fixture
+def sky(photo):
+    return photo[..., 0] + np.random.default_rng(0).random((48, 64), np.float32)
+
+
+@pytest.mark.parametrize(
+    ("pictures", "others"),
+    [
+        (["SCI", "SCI"], ["MSK", "INVVAR", "SCI_ERR", "WEIGHT_IMAGE", "NOBODY_KNOWS", ""]),
+        (["CHIP1.INT1", "CCD2", "S29", "F606W_SCI"], ["CCD2.RMS", "DQ1", "SEGMENTATION"]),
+        (["M31_1", "M31_2"], ["M31_1_SIG"]),
+        (["", ""], ["FLG"]),
+    ],
+)
+def test_science_is_denoised_and_the_rest_is_copied(denoise_files, sky, pictures, others):
+    units = [fits.ImageHDU(sky, name=name) for name in pictures + others]
+    fits.HDUList([fits.PrimaryHDU(), *units]).writeto("in.fits")
+    assert others[0] in denoise_files("in.fits", "-o", "out.fits", "--sigma", 20).stderr
+    with fits.open("out.fits") as result:
+        for number, unit in enumerate(result[1:]):
+            denoised = number < len(pictures)
+            assert (unit.data == (expected(sky) if denoised else sky)).all(), unit.name
+            assert ("potdenoise" in str(unit.header.get("HISTORY"))) == denoised
+
+
+def test_a_keyword_or_the_type_gives_an_unnamed_mask_away(denoise_files, sky):
+    variance = fits.ImageHDU(sky, fits.Header({"EXTTYPE": "VARIANCE"}))
+    units = [fits.PrimaryHDU(sky), fits.ImageHDU(sky.astype(np.int16)), variance]
+    fits.HDUList(units).writeto("in.fits")
+    denoise_files("in.fits", "-o", "out.fits", "--sigma", 20)
+    same = [(fits.getdata("out.fits", n) == fits.getdata("in.fits", n)).all() for n in range(3)]
+    assert same == [False, True, True]
+
+
+@pytest.mark.parametrize("checksum", [True, "datasum", False])
+@pytest.mark.parametrize("cards", range(26, 32))  # HISTORY overflows the header's record in some
+def test_checksums_are_kept_true(denoise_files, sky, checksum, cards):
+    primary = fits.PrimaryHDU(sky, fits.Header({f"KEY{number}": 1 for number in range(cards)}))
+    fits.HDUList([primary, fits.ImageHDU(sky, name="ERR")]).writeto("in.fits", checksum=checksum)
+    denoise_files("in.fits", "-o", "out.fits", "--sigma", 20)
+    with fits.open("in.fits") as before, fits.open("out.fits") as after:
+        assert (after[0].data == expected(sky)).all()
+        for old, new in zip(before, after, strict=True):
+            assert old.verify_checksum() == new.verify_checksum() != 0
+            assert old.verify_datasum() == new.verify_datasum() != 0
+
+
+@pytest.mark.parametrize(
+    ("dtype", "options"),
+    [
+        ("f4", {"compression_type": "GZIP_2", "quantize_level": 0}),
+        ("f8", {"compression_type": "GZIP_1", "quantize_level": 0}),
+        ("u2", {"compression_type": "RICE_1", "tile_shape": (16, 32)}),
+        ("i2", {"compression_type": "HCOMPRESS_1"}),
+    ],
+)
+def test_lossless_compression_stays_lossless(denoise_files, sky, dtype, options):
+    fits.CompImageHDU(sky.astype(dtype), **options).writeto("in.fits", checksum=True)
+    # CFITSIO does not record that floats were left unquantised.
+    Path("in.fits").write_bytes(Path("in.fits").read_bytes().replace(b"NOISEBIT", b"UNUSED  "))
+    denoise_files("in.fits", "-o", "out.fits", "--sigma", 20)
+    assert (fits.getdata("out.fits") == expected(sky.astype(dtype))).all()
+    with fits.open("out.fits", disable_image_compression=True) as (_, table):
+        assert table.header["ZCMPTYPE"] == options["compression_type"]
+        assert table.verify_checksum() == table.verify_datasum() == 1
+
+
+def test_quantised_floats_stay_so_and_keep_their_nan(denoise_files, sky):
+    sky[3, 4] = np.nan
+    fits.CompImageHDU(sky, quantize_level=4, quantize_method=1).writeto("in.fits")
+    denoise_files("in.fits", "-o", "out.fits", "--sigma", 20)
+    denoise_files("in.fits", "-o", "same.fits", "--strength", 0)
+    np.testing.assert_allclose(fits.getdata("out.fits"), expected(fits.getdata("in.fits")), atol=1)
+    assert "ZSCALE" in fits.getdata("out.fits", disable_image_compression=True).names
+    assert Path("same.fits").read_bytes() == Path("in.fits").read_bytes()
+
+
+def test_a_file_cut_anywhere_in_a_unit_is_refused(denoise_files):
+    record = np.ones((18, 40), np.int32)  # leaves no padding
+    long = fits.ImageHDU(record, fits.Header({f"KEY{number}": 1 for number in range(40)}))
+    units = [fits.PrimaryHDU(record), long, fits.CompImageHDU(record)]
+    fits.HDUList(units).writeto("whole.fits")
+    whole = Path("whole.fits").read_bytes()
+    for end in (100, 4000, 5763, 6000, 8640, 9000, 12000, 14500, 17290):
+        Path("in.fits").write_bytes(whole[:end])
+        (line,) = denoise_files("in.fits", status=1).stderr.splitlines()
+        assert "damaged" in line and not Path("in_denoised.fits").exists()
+
+
+@pytest.mark.parametrize("ending", [None, b"a camera's notes", bytes(2880), b"notes " * 960])
+def test_missing_padding_and_extra_bytes_are_no_cut(denoise_files, sky, ending):
+    fits.writeto("whole.fits", sky)
+    whole = Path("whole.fits").read_bytes()
+    Path("in.fits").write_bytes(whole + ending if ending else whole[: 2880 + sky.nbytes])
+    denoise_files("in.fits", "-o", "out.fits", "--sigma", 20)
+    result = Path("out.fits").read_bytes()
+    assert result[2880:].startswith(expected(sky).astype(">f4").tobytes())
+    assert result[len(whole) :] == (ending or b"")
