@@ -4,10 +4,12 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from potdenoise.files.finding import entries, is_folder, is_image
-from potdenoise.files.formats import BY_SUFFIX, FORMATS, UNREADABLE_SUFFIXES, ZARR, is_zarr
+from potdenoise.files.formats import BY_SUFFIX, FORMATS, ZARR, is_zarr
+from potdenoise.files.unreadable import unreadable_kind
 
 STREAM = Path("-")
 MARK = "_denoised"
@@ -24,7 +26,7 @@ class Task:
 @dataclass
 class Plan:
     tasks: list[Task] = field(default_factory=list)
-    unreadable: list[Path] = field(default_factory=list)  # images in other formats
+    unreadable: list[str] = field(default_factory=list)  # the kind of each image in another format
     earlier_outputs: list[Path] = field(default_factory=list)
 
 
@@ -137,8 +139,8 @@ def _sources(
                 continue
             if is_image(entry) or entry.is_dir():
                 found.setdefault(entry, entry.relative_to(path))
-            elif entry.suffix.lower() in UNREADABLE_SUFFIXES:
-                plan.unreadable.append(entry)
+            elif kind := unreadable_kind(entry):
+                plan.unreadable.append(kind)
     stems = {(source.parent, _split(source)[0]) for source in found}
     named, seen = set(inputs), set()
     for source, relative in found.items():
@@ -185,25 +187,30 @@ def _nothing_found(request: Request, plan: Plan) -> str:
 
 
 def _check_clashes(tasks: list[Task]) -> None:
-    sources = {identity(task.source) for task in tasks if task.source != STREAM}
-    stores = [task.source.resolve() for task in tasks if task.source.is_dir()]
+    identify = cache(identity)
+    named = [task.source for task in tasks if task.source != STREAM]
+    sources = set(map(identify, named))
+    holders = {identify(folder) for source in named for folder in _folders_around(source)}
     owners: dict[object, Task] = {}
     for task in tasks:
         if task.output == STREAM:
             continue
-        key = identity(task.output)
-        nested = (
-            task.output.resolve().is_relative_to(store)
-            or store.is_relative_to(task.output.resolve())
-            for store in stores
-        )
-        if key in sources or any(nested):
+        key = identify(task.output)
+        inside = any(identify(folder) in sources for folder in _folders_around(task.output))
+        if key in sources or key in holders or inside:
             raise ValueError(f"{task.output}: would overwrite an input. Give another -o.")
         if (other := owners.setdefault(key, task)) is not task:
             raise ValueError(
                 f"{other.source} and {task.source} would both become {task.output}. "
                 "Rename one, or denoise them in separate runs."
             )
+
+
+def _folders_around(path: Path) -> set[Path]:
+    """Every folder that holds `path` or, if it is a link, what it leads to."""
+    place = Path(os.path.realpath(path))
+    link = place if path.name == ".." else Path(os.path.realpath(path.parent), path.name)
+    return {*place.parents, *link.parents}
 
 
 def _settle_existing(tasks: list[Task], request: Request, named: bool) -> list[Task]:
@@ -214,8 +221,23 @@ def _settle_existing(tasks: list[Task], request: Request, named: bool) -> list[T
     if existing and not (named or request.force):
         more = f", and so do {len(existing) - 1} more outputs" if len(existing) > 1 else ""
         raise ValueError(f"{existing[0]}: already exists{more}. Give --force or --skip-existing.")
-    for path in existing:
-        empty_folder = path.is_dir() and not any(path.iterdir())
-        if path.exists() and not (path.is_file() or is_zarr(path) or empty_folder):
-            raise ValueError(f"{path}: exists and is no image file, so it is not replaced.")
+    for task in tasks:
+        if task.output != STREAM and task.output.exists() and not task.output.is_file():
+            _check_folder(task, request.force)
     return tasks
+
+
+def _check_folder(task: Task, force: bool) -> None:
+    """Replacing a folder deletes all that it holds."""
+    path = task.output
+    writes_store = task.suffix in ZARR.suffixes if task.suffix else is_zarr(task.source)
+    if writes_store and path.is_dir() and not any(path.iterdir()):
+        return
+    if not (writes_store and is_zarr(path)):
+        raise ValueError(f"{path}: exists and is no image file, so it is not replaced.")
+    if not ZARR.codec.holds_one_image(path):
+        raise ValueError(
+            f"{path}: holds other things than one image, so it is not replaced. Give another -o."
+        )
+    if not force:
+        raise ValueError(f"{path}: already exists. Give --force or --skip-existing.")

@@ -7,6 +7,7 @@ import typer
 
 from potdenoise import __version__
 from potdenoise.cli import denoise, evaluate, inspect, train
+from potdenoise.cli.console import interrupt_on_signals
 
 app = typer.Typer(
     help="Remove noise from images, on the CPU, with no options to tune.",
@@ -40,6 +41,7 @@ def main() -> None:
     # Importing Numba makes many objects and little garbage. Searching them again and again, and
     # once more on the way out, takes longer than denoising a small image.
     gc.set_threshold(50_000)
+    interrupt_on_signals()
     try:
         app(prog_name="potdenoise")
     finally:

@@ -1,6 +1,7 @@
 """Messages, progress and exit status, the same for every command."""
 
 import logging
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,24 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
+
+
+class Signalled(KeyboardInterrupt):
+    """Its argument is the signal's number."""
+
+
+def interrupt_on_signals() -> None:
+    """Let `kill`, a job scheduler or a closed terminal end the run as Ctrl-C does."""
+    endings = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+
+    def interrupt(number: int, frame: object) -> NoReturn:
+        for ending in endings:  # they often come in pairs, and the second would stop the clean-up
+            signal.signal(ending, signal.SIG_IGN)
+        raise Signalled(number)
+
+    for number in endings:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as `nohup` leaves it
+            signal.signal(number, interrupt)
 
 
 def say(message: str) -> None:
@@ -36,6 +55,8 @@ def describe(error: BaseException) -> str:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     if isinstance(error, MemoryError):
         return "Not enough memory."
+    if isinstance(error, OverflowError):
+        return "The values are too large to compute with. Scale them down first."
     return " ".join(str(error).splitlines())
 
 
@@ -52,8 +73,10 @@ def reporting(quiet: bool = False, status: int = FAILED) -> Iterator[None]:
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
     try:
         yield
-    except (ValueError, OSError, MemoryError) as error:
+    except (ValueError, OSError, MemoryError, OverflowError) as error:
         stop(describe(error), status)
+    except Signalled as signalled:
+        stop("Interrupted.", 128 + signalled.args[0])
     except KeyboardInterrupt:
         stop("Interrupted.", INTERRUPTED)
 

@@ -55,7 +55,7 @@ class Reporter:
 
     def summarise(self) -> None:
         plan, counts = self._plan, self.counts
-        kinds = ", ".join(sorted({path.suffix.lower() for path in plan.unreadable}))
+        kinds = ", ".join(sorted(set(plan.unreadable)))
         parts = {
             "skipped, as the output exists": counts["skipped"],
             "failed": counts["failed"],
