@@ -73,7 +73,7 @@ def test_subsampled_ycbcr_comes_back_as_rgb_and_is_not_turned(denoise_files, pho
     blocks = luma.reshape(24, 2, 32, 2).transpose(0, 2, 1, 3).reshape(24, 32, 4)
     data = np.dstack([blocks, np.full((24, 32, 2), (128, 148), np.uint8)]).tobytes()
     write_strip(data, luma.shape, 8, order, {262: [6], 274: [3], 277: [3], 530: [2, 2]})
-    denoise_files("in.tif", "-o", "out.tif", "--strength", 0)
+    denoise_files("in.tif", "-o", "out.tif", "--sigma", 0.01)
     wanted = luma[..., None] + 20 * np.array([1.402, -0.714, 0])
     with tifffile.TiffFile("out.tif") as file:
         assert np.abs(file.asarray() - wanted).max() <= 1 and file.pages[0].tags[274].value == 3
