@@ -28,7 +28,7 @@ def find_cubes(image: Image, denoiser: Denoiser) -> list[list[int]]:
             key = index[: image.band_axis] + index[image.band_axis + 1 :]
         elif asked and len(page.layers) == 1:
             key = "every page"
-        if page.maximum != 1:
+        if page.has_shades:
             groups[key, page.shape, page.dtype].append(number)
     return [
         numbers

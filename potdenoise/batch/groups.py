@@ -45,7 +45,7 @@ def _runs_of_small_pages(image: Image, denoiser: Denoiser) -> list[list[int]]:
     small = [
         number
         for number, page in enumerate(image.pages)
-        if page.area <= SMALL_PICTURE and not (page.streamed or page.preview or page.maximum == 1)
+        if page.area <= SMALL_PICTURE and page.has_shades and not (page.streamed or page.preview)
     ]
     # The sample is of the first page to finish.
     if min(denoiser.threads, len(small)) < 2 or denoiser.settings.keep_sample:

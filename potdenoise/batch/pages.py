@@ -29,8 +29,7 @@ class Denoiser:
     findings: Findings = field(default_factory=Findings)
 
     def page(self, number: int, page: Page) -> Page:
-        """Black and white pages have no shades in which to put a better estimate."""
-        if page.maximum == 1:
+        if not page.has_shades:
             return page
         return self.replaced(page, partial(self._open, number, page))
 

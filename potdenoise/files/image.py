@@ -41,6 +41,7 @@ class Page:
     premultiplied: bool = False
     maximum: int | None = None  # where the file's range is shorter than the type's
     nodata: float | None = None  # the value that marks pixels without a measurement
+    categorical: bool = False  # its values name things, as labels or a two-colour palette's do
     streamed: bool = False
     preview: bool = False  # a thumbnail or a pyramid's lower level
     denoised: bool = False
@@ -82,6 +83,11 @@ class Page:
         """The value of full brightness, and of opaque alpha."""
         return self.maximum or (1.0 if self.dtype.kind == "f" else np.iinfo(self.dtype).max)
 
+    @property
+    def has_shades(self) -> bool:
+        """Whether there is anything between its values in which to put a better estimate."""
+        return self.maximum != 1 and not self.categorical
+
     def load(self) -> Array:
         return np.asarray(self.open()[whole(self.shape)])
 
@@ -105,6 +111,7 @@ class Metadata:
     xmp: bytes = b""
     dpi: tuple[float, float] | None = None  # across, down
     comment: bytes = b""
+    cicp: tuple[int, int] | None = None  # primaries and transfer curve, as H.273 numbers them
     others: tuple[str, ...] = ()  # the names of what only the file's own format holds
 
 
@@ -116,6 +123,7 @@ class Image:
     stack: tuple[int, ...] = ()  # the axes that the pages run through, where the file has them
     band_axis: int | None = None  # which of those the file declares to be channels
     lossy: bool = False
+    subsampling: tuple[int, int] = (1, 1)  # pixels to a sample of chroma, across and down
     converted_to: str | None = None  # a format's name, in which case there is no `native`
     destination: Path | None = None  # the name that it will have once written
     lost: list[str] = field(default_factory=list)  # what its reader or writer could not carry over
