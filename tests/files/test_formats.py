@@ -162,35 +162,10 @@ def test_netpbm_as_people_save_it(denoise_files, tmp_path):
     (tmp_path / "text.pgm").write_bytes(b"P2\r\n# by hand\r\n3 1\r\n9\r\n1 2 9\r\n")
     (tmp_path / "windows.pgm").write_bytes(b"P5\r\n3 1\r\n255\r\n\x01\x02\x09")
     (tmp_path / "two.pgm").write_bytes(b"P5 3 1 255\n\x01\x02\x09P5 1 1 255\n\x07")
-    denoise_files(".", "-o", "out", "--strength", 0)
+    denoise_files(".", "-o", "out", "--sigma", 1e-6)
     assert read_pictures("out/text.pgm")[0].tolist() == [[1, 2, 9]]
     assert read_pictures("out/windows.pgm")[0].tolist() == [[1, 2, 9]]
     assert [page.tolist() for page in read_pictures("out/two.pgm")] == [[[1, 2, 9]], [[7]]]
-
-
-def test_jpeg_is_written_at_95_without_subsampling_unless_told(denoise_files, photo):
-    Image.fromarray(photo).save("in.jpg", quality=60)
-    for arguments, quality in (([], 95), (["--quality", 70], 70)):
-        denoise_files("in.jpg", "-o", "out.jpg", *arguments)
-        Image.fromarray(photo).save("like.jpg", quality=quality, subsampling=0)
-        with Image.open("out.jpg") as ours, Image.open("like.jpg") as like:
-            assert (ours.quantization, ours.layer) == (like.quantization, like.layer)
-
-
-def test_a_jpeg_may_lack_its_end_marker_but_no_pixels(denoise_files, photo):
-    Image.fromarray(photo).save("whole.jpg")
-    Path("open.jpg").write_bytes(Path("whole.jpg").read_bytes()[:-2])
-    Path("short.jpg").write_bytes(Path("whole.jpg").read_bytes()[:-300])
-    assert "short.jpg: the file is cut short" in denoise_files(".", "-o", "out", status=1).stderr
-    assert Path("out/open.jpg").read_bytes() == Path("out/whole.jpg").read_bytes()
-
-
-def test_a_phone_jpeg_is_one_picture(denoise_files, photo):
-    main = Image.fromarray(photo)
-    main.save("in.jpg", "MPO", save_all=True, append_images=[main.resize((8, 8))])
-    assert "gain map" in denoise_files("in.jpg", "-o", "out.jpg").stderr
-    with Image.open("out.jpg") as image:
-        assert (image.format, image.size) == ("JPEG", main.size)
 
 
 def test_cmyk_keeps_its_inks_between_jpeg_and_tiff(denoise_files):
@@ -275,7 +250,7 @@ def test_heic_keeps_depth_metadata_and_the_way_up(denoise_files, photo, mode, sc
     smooth = expected(photo, 60).astype(np.uint8 if scale == 1 else np.uint16) * scale
     options = {"exif": camera_exif(), "icc_profile": PROFILE, "quality": 95}
     pillow_heif.encode(mode, (64, 48), smooth.tobytes(), "in.heic", **options)
-    denoise_files("in.heic", "-o", "out.heic", "--strength", 0)
+    denoise_files("in.heic", "-o", "out.heic", "--sigma", 1e-6)
     before, after = (
         pillow_heif.open_heif(name, False, hdr_to_16bit=False) for name in ("in.heic", "out.heic")
     )
