@@ -2,7 +2,7 @@
 
 import struct
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -11,7 +11,10 @@ import imagecodecs
 import numpy as np
 
 from potdenoise.arrays import Array
+from potdenoise.files import cicp
+from potdenoise.files.frames import RESTORE, Frame, composed, shows_canvas
 from potdenoise.files.image import Image, Metadata, Page, check_size, cut_short
+from potdenoise.files.palettes import with_colours_counted
 from potdenoise.files.samples import widened
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -55,12 +58,19 @@ def read(path: Path) -> Image:
     packed = colour_type == GREY and depth < 8 and not keyed and not plays
     maximum = 2**depth - 1 if packed else None
 
+    start = kinds.index(b"IDAT")
+    frames = [_layout(body) for kind, body in found if kind == b"fcTL"] if plays else []
+    # The picture that viewers without animation show may be no frame of the animation.
+    if plays and b"fcTL" not in kinds[:start]:
+        frames.insert(0, Frame(0, 0, width, height, RESTORE))
+    samples = SAMPLES[colour_type] + keyed
+    gains_alpha = samples in (1, 3) and shows_canvas(frames, width, height)
+
     stale = set(PIXEL_CHUNKS)
     if colour_type == PALETTE or (depth < 8 and not packed):
         stale |= PALETTE_CHUNKS
-    elif keyed:
+    elif keyed or gains_alpha:
         stale.add(b"sBIT")
-    start = kinds.index(b"IDAT")
     before, after = (
         [
             (kind, bytes(body))
@@ -70,35 +80,69 @@ def read(path: Path) -> Image:
         for part in (found[:start], found[start:])
     )
 
-    shape = (height, width, SAMPLES[colour_type] + keyed)
-    frames = cache(lambda: imagecodecs.apng_decode(path.read_bytes()).reshape(-1, *shape))
+    shape = (height, width, samples + gains_alpha)
+    dtype = np.uint16 if depth == 16 else np.uint8
+
+    @cache
+    def animation() -> list[Array]:
+        patches = _patches(path.read_bytes(), frames, gains_alpha)
+        return list(composed(frames, patches, np.zeros(shape, dtype)))
 
     def frame(index: int) -> Array:
-        return frames()[index]
+        return animation()[index]
 
     def still() -> Array:
         pixels = imagecodecs.png_decode(path.read_bytes()).reshape(shape)
         return pixels // (255 // maximum) if maximum else pixels
 
-    # The picture that viewers without animation show may be no frame of the animation.
-    count = len(delays) + (kinds.index(b"fcTL") > start) if plays else 1
-    decoders = [partial(frame, index) for index in range(count)] if plays else [still]
-    dtype = np.uint16 if depth == 16 else np.uint8
+    decoders = [partial(frame, index) for index in range(len(frames))] if plays else [still]
+    pages = [Page.plain(shape, dtype, decode, maximum=maximum) for decode in decoders]
+    if colour_type == PALETTE or (depth == 1 and not packed):
+        # An animation's frames must all keep one colour type, and an RGB profile fits no grey.
+        to_grey = depth == 1 and not plays and b"iCCP" not in kinds
+        pages = [with_colours_counted(page, to_grey) for page in pages]
     return Image(
-        [Page.plain(shape, dtype, decode, maximum=maximum) for decode in decoders],
+        pages,
         Chunks(before, after, delays if plays else (), plays),
         lambda: _metadata(before + after, animated=bool(plays)),
     )
 
 
+def _layout(control: bytes | memoryview) -> Frame:
+    width, height, left, top, disposal, blending = struct.unpack(">4x4I4x2B", control)
+    return Frame(left, top, width, height, disposal, bool(blending))
+
+
+def _patches(data: bytes, frames: list[Frame], add_alpha: bool) -> Iterator[Array]:
+    """Each frame as a PNG of its own, since imagecodecs blends and disposes of them wrongly."""
+    found = list(_chunks(data))
+    shared = [chunk for chunk in found if chunk[0] in (b"PLTE", b"tRNS")]
+    runs: list[list[Chunk]] = [[]]
+    for kind, body in found:
+        if kind in (b"IDAT", b"fdAT"):
+            runs[-1].append((b"IDAT", body[4:] if kind == b"fdAT" else body))
+        elif kind == b"fcTL" and runs[-1]:
+            runs.append([])
+    for frame, run in zip(frames, runs, strict=True):
+        header = struct.pack(">II", frame.width, frame.height) + found[0][1][8:]
+        alone = b"".join(_packed([(b"IHDR", header), *shared, *run, (b"IEND", b"")]))
+        patch = np.atleast_3d(imagecodecs.png_decode(alone))
+        opaque = np.full_like(patch[..., :1], np.iinfo(patch.dtype).max)
+        yield np.dstack([patch, opaque]) if add_alpha else patch
+
+
 def write(image: Image, path: Path, quality: int | None) -> None:
     chunks = image.native or Chunks(list(_metadata_chunks(image.metadata())), [])
     with path.open("wb") as file:
-        file.write(SIGNATURE)
-        for kind, body in _assemble(image.pages, chunks):
-            file.write(struct.pack(">I4s", len(body), kind))
-            file.write(body)
-            file.write(struct.pack(">I", zlib.crc32(body, zlib.crc32(kind))))
+        file.writelines(_packed(_assemble(image.pages, chunks)))
+
+
+def _packed(chunks: Iterable[Chunk]) -> Iterator[bytes | memoryview]:
+    yield SIGNATURE
+    for kind, body in chunks:
+        yield struct.pack(">I4s", len(body), kind)
+        yield body
+        yield struct.pack(">I", zlib.crc32(body, zlib.crc32(kind)))
 
 
 def _assemble(pages: list[Page], chunks: Chunks) -> Iterator[Chunk]:
@@ -162,7 +206,7 @@ def _metadata(chunks: Sequence[Chunk], animated: bool) -> Metadata:
     xmp, comment = texts.pop(XMP_KEYWORD, b""), texts.pop(b"Comment", b"")
     others = {
         "PNG's text": texts,
-        "PNG's gamma and primaries": {b"gAMA", b"cHRM", b"cICP"} & bodies.keys(),
+        "PNG's gamma and primaries": {b"gAMA", b"cHRM"} & bodies.keys(),
         "the animation's timing": animated,
     }
     return Metadata(
@@ -171,6 +215,7 @@ def _metadata(chunks: Sequence[Chunk], animated: bool) -> Metadata:
         xmp=xmp,
         dpi=(across * METRES_PER_INCH, down * METRES_PER_INCH) if in_metres else None,
         comment=comment,
+        cicp=cicp.unless_srgb(*bodies[b"cICP"][:2]) if b"cICP" in bodies else None,
         others=tuple(name for name, present in others.items() if present),
     )
 
@@ -191,6 +236,8 @@ def _inflate(data: bytes) -> bytes:
 def _metadata_chunks(metadata: Metadata) -> Iterator[Chunk]:
     if metadata.icc:
         yield b"iCCP", b"ICC profile\0\0" + zlib.compress(metadata.icc)
+    if metadata.cicp:
+        yield b"cICP", bytes([*metadata.cicp, 0, 1])  # RGB, in the full range
     if metadata.dpi:
         across, down = (min(round(dpi / METRES_PER_INCH), 2**31 - 1) for dpi in metadata.dpi)
         yield b"pHYs", struct.pack(">IIB", across, down, 1)
