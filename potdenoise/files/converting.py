@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from potdenoise.arrays import Array
+from potdenoise.files import cicp, exif
 from potdenoise.files.formats import FORMATS, Format
 from potdenoise.files.image import COLOUR_SAMPLES, LARGEST_PAGE, Image, Page, Refusal
 from potdenoise.files.samples import straightened
@@ -25,22 +27,50 @@ def converted(image: Image, source: Format, target: Format) -> Image:
     """`image` as the writer of `target` takes it, with what it leaves behind noted in `lost`."""
     if target == source:
         return image
-    metadata = image.metadata()
-    dropped = [
+    metadata, pages = image.metadata(), [straightened(page) for page in image.main_pages]
+    metadata = replace(metadata, dpi=metadata.dpi or exif.resolution(metadata.exif))
+    held, dropped = set(target.metadata), []
+    if metadata.dpi and "exif" in held and "dpi" not in held:
+        metadata = replace(metadata, exif=exif.with_resolution(metadata.exif, metadata.dpi))
+        held.add("dpi")
+    if metadata.cicp and not metadata.icc:
+        profile = cicp.profile(*metadata.cicp, grey=pages[0].colour == "grey")
+        metadata = replace(metadata, icc=profile)
+        dropped += [] if profile else ["the colour description"]
+    # An array keeps its indices. A picture that cannot say which way is up is turned.
+    if "exif" not in held and not target.stacks:
+        turn = exif.orientation(metadata.exif)
+        pages = [_upright(page, turn) for page in pages]
+        if metadata.dpi and turn > 4:
+            metadata = replace(metadata, dpi=metadata.dpi[::-1])
+    dropped += [
         name
         for part, name in METADATA_NAMES.items()
-        if getattr(metadata, part) and part not in target.metadata
+        if getattr(metadata, part) and part not in held
     ]
     if len(image.main_pages) < len(image.pages):
         dropped.append("reduced copies")
     return replace(
         image,
-        pages=[straightened(page) for page in image.main_pages],
+        pages=pages,
         native=None,
         converted_to=target.name,
         metadata=lambda: metadata,
-        lost=[*image.lost, *dropped, *metadata.others],
+        lost=list(dict.fromkeys([*image.lost, *dropped, *metadata.others])),
     )
+
+
+def _upright(page: Page, orientation: int) -> Page:
+    """EXIF numbers four ways to mirror a picture, and then the same for its transpose."""
+    height, width, samples = page.shape
+    transposed, mirroring = divmod(orientation - 1, 4)
+    down, across = ((1, 1), (1, -1), (-1, -1), (-1, 1))[mirroring]
+
+    def turned() -> Array:
+        pixels = page.load()
+        return (pixels.swapaxes(0, 1) if transposed else pixels)[::down, ::across]
+
+    return replace(page, open=turned, shape=(width, height, samples) if transposed else page.shape)
 
 
 def _obstacle(image: Image, format: Format) -> str | None:
