@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import IO, Literal
 
+from potdenoise.files import maker_notes
+
 DESCRIPTION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 270, 282, 283, 296
 XMP, EXIF, ICC, GPS, INTEROPERABILITY = 700, 34665, 34675, 34853, 40965
 POINTERS = {None: (EXIF, GPS), EXIF: (INTEROPERABILITY,)}  # by the directory that holds them
@@ -29,6 +31,7 @@ class Tag:
     code: int
     kind: int
     value: "bytes | list[Tag]"
+    origin: int = 0  # where a long value lay
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class Dialect:
                 tags.append(Tag(code, kind, field[:length]))
             elif 0 < length <= min(size - place, room):
                 file.seek(place)
-                tags.append(Tag(code, kind, file.read(length)))
+                tags.append(Tag(code, kind, file.read(length), place))
                 room -= length
         return [tag for tag in tags if tag.value]
 
@@ -85,6 +88,13 @@ class Dialect:
                 kind, items = tag.kind, len(tag.value) // SIZES[tag.kind]
                 if len(tag.value) <= len(field):
                     field = tag.value
+                elif tag.code == maker_notes.MAKER_NOTE:
+                    place, note = maker_notes.placed(tag.value, tag.origin, start + len(values))
+                    field, values = (
+                        self.offset.pack(place),
+                        values.ljust(place - start, b"\0") + note,
+                    )
+                    values += bytes(len(values) % 2)
                 else:
                     values += tag.value + bytes(len(tag.value) % 2)
             table += self.entry.pack(tag.code, kind, items, field)
