@@ -15,6 +15,7 @@ class Settings:
     quality: int | None = None
     device: str = "cpu"
     keep_sample: bool = False
+    force: bool = False  # lets a sidecar replace another
 
 
 @dataclass

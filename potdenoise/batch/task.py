@@ -15,6 +15,7 @@ from potdenoise.batch.pages import Denoiser
 from potdenoise.batch.plan import STREAM, Task
 from potdenoise.batch.settings import Findings, Outcome, Settings
 from potdenoise.files.converting import check_conversion, converted
+from potdenoise.files.copying import copy_over, copy_sidecars
 from potdenoise.files.formats import BY_SUFFIX, ZARR, Format
 from potdenoise.files.image import Image, Refusal
 from potdenoise.files.reading import open_image
@@ -41,11 +42,25 @@ def run_task(
                 result = replace(result, destination=task.output)
                 with output_file(task.output) as temporary:
                     target.codec.write(result, temporary, settings.quality)
-        if result.lost:
-            denoiser.findings.note(f"Not carried over: {'; '.join(result.lost)}.")
+                    # Only now is every page's noise known, and every page known to be whole.
+                    if target == source and _changes_nothing(image, source, denoiser):
+                        copy_over(path, temporary)
+                        result = replace(result, lost=[])
+        lost = result.lost
+        if STREAM not in (task.source, task.output):
+            lost = lost + copy_sidecars(task.source, task.output, settings.force)
+        if lost:
+            denoiser.findings.note(f"Not carried over: {'; '.join(lost)}.")
         return denoiser.findings
 
     return attempt(task, work)
+
+
+def _changes_nothing(image: Image, format: Format, denoiser: Denoiser) -> bool:
+    settings = denoiser.settings
+    if settings.quality and (image.lossy or format.name in ("WebP", "HEIC")):
+        return False
+    return not (settings.strength and any(denoiser.findings.noise))
 
 
 def attempt(task: Task, work: Callable[[], Findings]) -> Outcome:
