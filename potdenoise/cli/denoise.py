@@ -61,7 +61,7 @@ def command(
     ] = None,
     quality: Annotated[
         int | None,
-        Option(min=1, max=100, help="For JPEG and WebP (95) and HEIC (90).", rich_help_panel=FILES),
+        Option(min=1, max=100, help="For JPEG and WebP (95) and HEIC (70).", rich_help_panel=FILES),
     ] = None,
     force: Annotated[
         bool, Option("--force", help="Replace outputs that exist.", rich_help_panel=FILES)
@@ -108,7 +108,7 @@ def command(
         if compare:
             _check_comparison(plan, compare)
         model = model or DEFAULT_MODEL
-        settings = Settings(model, sigma, strength, bands, quality, device, bool(compare))
+        settings = Settings(model, sigma, strength, bands, quality, device, bool(compare), force)
         # On a cluster, it is the workers that need the device.
         loaded = load_model(model, "cpu" if scheduler else device)
 
