@@ -9,6 +9,9 @@ import tifffile
 from astropy.io import fits
 from PIL import Image, ImageSequence
 
+import potdenoise
+from potdenoise.files.reading import open_image
+
 # The tags that say how pixels are coded, and the resolution, whose fractions may be reduced.
 CODING = {258, 259, 266, 273, 277, 278, 279, 282, 283, 284, 292, 317, 324, 325, 339}
 PALETTE = {262, 320}
@@ -16,10 +19,11 @@ PALETTE = {262, 320}
 
 @pytest.fixture
 def pairs(shared_data, denoise_files, tmp_path):
-    def copy(*patterns, strength=0):
+    def copy(*patterns, options=("--sigma", 1e-12)):
+        """By default too weak to change a pixel, yet not so that files are merely copied."""
         sources = [path for pattern in patterns for path in sorted(shared_data.glob(pattern))]
         assert sources
-        denoise_files(*sources, "-o", "out/", "--strength", strength, "--no-bands")
+        denoise_files(*sources, "-o", "out/", *options, "--no-bands")
         return [(source, tmp_path / "out" / source.name) for source in sources]
 
     return copy
@@ -86,7 +90,7 @@ def test_tiff_comes_back_with_its_pixels_tags_and_axes(pairs):
                         assert repr(tag.value) in values, (source.name, tag.name)
                 if not palette:
                     assert old.bitspersample == new.bitspersample, source.name
-                    np.testing.assert_array_equal(old.asarray(), new.asarray(), source.name)
+                    assert np.allclose(old.asarray(), new.asarray(), 0, 1e-9, True), source.name
             if palette:
                 for old, new in zip(shown(source), shown(output), strict=True):
                     np.testing.assert_array_equal(old, new, source.name)
@@ -98,9 +102,56 @@ def test_tiff_comes_back_with_its_pixels_tags_and_axes(pairs):
 @pytest.mark.filterwarnings("ignore::astropy.io.fits.verify.VerifyWarning")
 def test_fits_comes_back_the_same(pairs):
     for source, output in pairs("science/*.fits"):
-        assert fits.FITSDiff(str(source), str(output)).identical
+        renewed = ["HISTORY", "CHECKSUM", "DATASUM"]
+        difference = fits.FITSDiff(str(source), str(output), ignore_keywords=renewed, atol=1e-9)
+        assert difference.identical, difference.report()
 
 
-def test_every_kind_of_file_denoises(pairs):
-    kinds = ("formats/tiff/*", "formats/made_here/*", "formats/pnm/*", "formats/pngsuite/[bst]*")
-    assert all(output.stat().st_size for _, output in pairs(*kinds, "science/gc*", strength=1))
+def decoded(path, white):
+    """The first page with white at 1, by a library that the product does not read it with."""
+    data = path.read_bytes()
+    if path.suffix.startswith(".tif"):
+        with tifffile.TiffFile(path) as file:
+            page = file.pages.first
+            kind, colours = page.photometric.name, page.colormap
+        if kind == "PALETTE":
+            return colours.T[imagecodecs.tiff_decode(data).astype(int)] / 65535
+        if kind in ("MINISBLACK", "MINISWHITE", "RGB") and page.bitspersample > 1:
+            pixels = imagecodecs.tiff_decode(data) / white
+            if page.extrasamples == (tifffile.EXTRASAMPLE.ASSOCALPHA,):
+                pixels[..., :3] /= np.maximum(pixels[..., 3:], 1e-9)
+            return np.atleast_3d(np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels)
+    if path.name in ("tbbn0g04.png", "tbwn0g16.png"):  # Pillow misses their transparent grey
+        return imagecodecs.png_decode(data)[..., [0, 0, 0, 1]] / white
+    with Image.open(io.BytesIO(data)) as image:
+        if image.mode == "LAB":
+            return (np.asarray(image) ^ np.uint8([0, 128, 128])) / 255
+        if image.mode.startswith(("I", "F", "CMYK")):
+            return np.atleast_3d(image) / {"I": 65535, "F": 1, "C": 255}[image.mode[0]]
+        return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB")) / 255
+
+
+def test_every_kind_of_file_denoises_as_its_pixels_do(shared_data, denoise_files, tmp_path):
+    kinds = ("tiff/*", "made_here/*", "pnm/*", "bmp/*", "pngsuite/[bst]*")
+    sources = [path for kind in kinds for path in shared_data.glob(f"formats/{kind}")]
+    assert sources
+    for source in sources:
+        page, output = open_image(source)[1].pages[0], tmp_path / source.name
+        denoise_files(source, "-o", output, "--sigma", page.white / 12, "--no-bands")
+        wanted = decoded(source, page.white)
+        one_picture = page.colour in ("grey", "RGB") and wanted.shape[2] in (3, 4)
+        for layer in ([slice(None)] if one_picture else page.layers) if page.has_shades else []:
+            part = wanted[..., layer]
+            part[...] = potdenoise.denoise(part, 1 / 12, "wiener2", channel_axis=-1)
+        # Pillow cuts colours to 8 bits, and a file rounds to its own steps.
+        step = 1 / (min(page.white, 255) if page.dtype.kind == "u" else 255)
+        wanted = wanted.clip(0, 1) if page.dtype.kind == "u" else wanted
+        weight = wanted[..., -1:] if page.premultiplied else 1
+        error = np.abs(decoded(output, page.white) - wanted) * weight
+        assert error.max() <= 1.5 * step, source.name
+
+
+def test_a_survey_image_denoises_as_its_pixels_do(pairs):
+    for source, output in pairs("science/gc*", options=()):
+        wanted = potdenoise.denoise(fits.getdata(source).astype(float), None, "wiener2")
+        assert np.allclose(fits.getdata(output), wanted, 0, 1e-3 * np.nanstd(wanted), True)
