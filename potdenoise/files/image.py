@@ -111,6 +111,7 @@ class Metadata:
     xmp: bytes = b""
     dpi: tuple[float, float] | None = None  # across, down
     comment: bytes = b""
+    cicp: tuple[int, int] | None = None  # primaries and transfer curve, as H.273 numbers them
     others: tuple[str, ...] = ()  # the names of what only the file's own format holds
 
 
@@ -122,6 +123,7 @@ class Image:
     stack: tuple[int, ...] = ()  # the axes that the pages run through, where the file has them
     band_axis: int | None = None  # which of those the file declares to be channels
     lossy: bool = False
+    subsampling: tuple[int, int] = (1, 1)  # pixels to a sample of chroma, across and down
     converted_to: str | None = None  # a format's name, in which case there is no `native`
     destination: Path | None = None  # the name that it will have once written
     lost: list[str] = field(default_factory=list)  # what its reader or writer could not carry over
