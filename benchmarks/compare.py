@@ -20,11 +20,11 @@ from frontier import plot_frontier
 from threadpoolctl import threadpool_limits
 
 from potdenoise.arrays import Array
+from potdenoise.engine.arrays import denoise
 from potdenoise.evaluation.protocol import add_noise, evaluate
 from potdenoise.files.figures import check_picture_path, save_picture
 from potdenoise.files.reading import read_pictures
-from potdenoise.pipeline.denoise import denoise
-from potdenoise.pixels import as_stored
+from potdenoise.image.pixels import as_stored
 from potdenoise.threads import available_cores
 
 SAMPLES = Path(__file__).parent.parent / "sample_images"

@@ -13,9 +13,9 @@ import numpy as np
 import tifffile
 
 from potdenoise.arrays import Array
-from potdenoise.metrics import psnr
-from potdenoise.pipeline.bands import denoise_cube
-from potdenoise.pipeline.denoise import denoise
+from potdenoise.engine.arrays import denoise
+from potdenoise.engine.bands import denoise_cube
+from potdenoise.evaluation.metrics import psnr
 from potdenoise.threads import available_cores
 
 DRAWS = 5

@@ -22,9 +22,9 @@ from timing import best_seconds
 import potdenoise
 from potdenoise.arrays import Array
 from potdenoise.filters.cascade.runner import Runner
+from potdenoise.image.tiles import whole
 from potdenoise.noise.model import NoiseModel
 from potdenoise.threads import available_cores
-from potdenoise.tiles import whole
 
 SIZES = {"thumbnail": (1, 120, 160), "photo": (1, 4000, 6000), "stack": (48, 360, 500)}
 KINDS = {"grey": 1, "colour": 3}

@@ -18,8 +18,8 @@ import vapoursynth
 from skimage.restoration import denoise_nl_means
 
 from potdenoise.arrays import Array
+from potdenoise.image.pixels import as_stored
 from potdenoise.noise.colour import opponent_matrix
-from potdenoise.pixels import as_stored
 
 STRIP_MARGIN = 24
 

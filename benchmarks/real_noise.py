@@ -14,7 +14,7 @@ from stars import report_stars
 from potdenoise import denoise, psnr
 from potdenoise.arrays import Array
 from potdenoise.evaluation.protocol import add_noise
-from potdenoise.pixels import as_stored
+from potdenoise.image.pixels import as_stored
 
 SIGMAS = (15, 25, 50)
 # An image that comes back unchanged has an infinite PSNR, and counts as this in the mean.

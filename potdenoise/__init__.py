@@ -8,12 +8,13 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `potdenoise --help` starts without NumPy, SciPy or Numba.
 _HOMES = {
     "bayesian_pca": "bayesian",
-    "denoise": "pipeline.denoise",
-    "denoise_bands": "pipeline.bands",
-    "estimate_noise": "pipeline.denoise",
+    "denoise": "engine.arrays",
+    "denoise_bands": "engine.bands.cube",
+    "denoise_cube": "engine.bands.cube",
+    "estimate_noise": "engine.arrays",
     "evaluate": "evaluation.protocol",
-    "load_model": "pipeline.models",
-    "psnr": "metrics",
+    "load_model": "filters.registry",
+    "psnr": "evaluation.metrics",
     "train": "training.api",
     "wiener2": "filters.wiener",
 }

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
-from typing import Any, Generic, TypeVar
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from potdenoise.compiled import COMPILER_LOCK
 from potdenoise.cores import available_cores
+from potdenoise.kernels.compiled import COMPILER_LOCK
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,16 +38,6 @@ def threaded_map(
     else:
         with ThreadPoolExecutor(threads) as pool:
             yield from pool.map(work, items)
-
-
-class kept(Generic[Result]):
-    """`cached_property` without Python 3.11's lock, which a fork can leave held for ever."""
-
-    def __init__(self, compute: Callable[[Any], Result]) -> None:
-        self._compute = compute
-
-    def __get__(self, instance: Any, owner: type) -> Result:
-        return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
 
 
 # A fork waits for this. Hold it for what a child could never resume, such as an import.

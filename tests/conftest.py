@@ -49,7 +49,7 @@ def denoise_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, status=0, stdin=None):
-        call = ["denoise", "--model", "wiener2", *map(str, arguments)]
+        call = ["denoise", "--model", "fast", *map(str, arguments)]
         result = CliRunner().invoke(app, call, input=stdin, catch_exceptions=False)
         assert result.exit_code == status, result.stderr
         return result

@@ -4,6 +4,8 @@ import shlex
 import shutil
 import subprocess
 import sysconfig
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -88,11 +90,19 @@ def test_shell_examples_run(example, stand_ins, tmp_path, monkeypatch):
         words += ["--steps", "2", "--force"]
         words += ["--crop", "32"] if {"cascade", "--from"} & set(words) else ["--patches", "600"]
         words += ["--experts", "400"] if "--experts" in words else []
-    result = CliRunner().invoke(app, words, catch_exceptions=False)
     if "--resume" in words:
-        assert "no checkpoint to resume from" in result.stderr
-    else:
-        assert result.exit_code == 0, result.stderr
+        with monkeypatch.context() as patch:
+            patch.setattr("potdenoise.cli.train_run._noting_interruptions", already_interrupted)
+            stopped = CliRunner().invoke(app, [word for word in words if word != "--resume"])
+        assert stopped.exit_code == 130, stopped.stderr
+    result = CliRunner().invoke(app, words, catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+
+
+@contextmanager
+def already_interrupted():
+    (interrupted := threading.Event()).set()
+    yield interrupted
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -17,7 +17,7 @@ sys.path.insert(0, sys.argv[1])
 from module import doubled
 print(doubled(21))
 """
-MODULE = "from potdenoise.compiled import kernel\n@kernel\ndef doubled(x): return 2 * x\n"
+MODULE = "from potdenoise.kernels.compiled import kernel\n@kernel\ndef doubled(x): return 2 * x\n"
 
 
 def python(script, *arguments, **environment):

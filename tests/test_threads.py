@@ -8,7 +8,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import potdenoise
 from potdenoise import cores
-from potdenoise.compiled import COMPILER_LOCK
+from potdenoise.filters.model import Model
+from potdenoise.kernels.compiled import COMPILER_LOCK
 from potdenoise.threads import no_fork, one_blas_thread, threaded_map
 
 
@@ -40,7 +41,7 @@ def test_a_child_forked_while_another_thread_works_can_denoise(photo, place):
     model, inside = potdenoise.load_model("wiener2"), threading.Event()
     wanted, blas = potdenoise.denoise(photo, 20, model), blas_threads()
 
-    class Slow:
+    class Slow(Model):
         def prepare(self, *arguments):
             inside.set()
             time.sleep(0.2)
@@ -54,7 +55,7 @@ def test_a_child_forked_while_another_thread_works_can_denoise(photo, place):
             time.sleep(0.2)
 
     (thread := threading.Thread(target=work)).start()
-    inside.wait()
+    assert inside.wait(20)
     if not (child := os.fork()):
         right = False
         try:

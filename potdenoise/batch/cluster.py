@@ -12,16 +12,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from potdenoise.batch.cubes import find_cubes
-from potdenoise.batch.groups import denoised
-from potdenoise.batch.pages import Denoiser
+from potdenoise.batch.options import Options, Outcome
 from potdenoise.batch.plan import Task
-from potdenoise.batch.settings import Findings, Outcome, Settings
-from potdenoise.batch.task import attempt, output_file, run_task, target_format
+from potdenoise.batch.task import run_task
+from potdenoise.engine.result import Result
+from potdenoise.engine.settings import Findings, Run
 from potdenoise.extras import needs_extra
 from potdenoise.files.formats import ZARR, is_zarr
 from potdenoise.files.reading import open_image
-from potdenoise.pipeline.models import NAMES, load_model
+from potdenoise.filters.registry import NAMES
 
 with needs_extra("dask", "--scheduler"):
     from distributed import Client, as_completed
@@ -33,21 +32,25 @@ WORKER_SECONDS = 60
 def run_on_cluster(
     address: str,
     tasks: list[Task],
-    settings: Settings,
+    options: Options,
     threads: int | None,
     progress: Callable[[Task, float], None],
 ) -> Generator[Outcome, None, None]:
     """Outcomes in the order of the tasks. `threads` is for each job, and 1 by default."""
     threads = threads or 1
-    if settings.model not in NAMES:
-        settings = replace(settings, model=str(Path(settings.model).absolute()))
+    if (model := str(options.settings.model)) not in NAMES:
+        options = replace(options, settings=replace(options.settings, model=Path(model).absolute()))
     with _connected(address) as client:
         first = tasks[0]
         if len(tasks) == 1 and is_zarr(first.source) and first.suffix in (None, *ZARR.suffixes):
-            advance = partial(progress, first)
-            yield attempt(first, partial(_spread, client, first, settings, threads, advance))
+            write = partial(
+                _spread, client, first.source, options, threads, partial(progress, first)
+            )
+            # It is the workers that need the device.
+            here = replace(options, settings=replace(options.settings, device="cpu"))
+            yield run_task(first, here, write=write)
             return
-        work = partial(_run_file, settings=settings, threads=threads)
+        work = partial(_run_file, options=options, threads=threads)
         futures = client.map(work, [_absolute(task) for task in tasks], pure=False)
         for task, future in zip(tasks, futures, strict=True):
             try:
@@ -83,42 +86,40 @@ def _absolute(task: Task) -> Task:
     return replace(task, source=task.source.absolute(), output=task.output.absolute())
 
 
-def _run_file(task: Task, settings: Settings, threads: int) -> Outcome:
-    model = load_model(settings.model, settings.device)
-    return run_task(task, settings, model, lambda area: nullcontext(threads))
+def _run_file(task: Task, options: Options, threads: int) -> Outcome:
+    return run_task(task, options, lambda area: nullcontext(threads))
 
 
 def _spread(
-    client: Any, task: Task, settings: Settings, threads: int, advance: Callable[[float], None]
-) -> Findings:
-    task, denoiser = _absolute(task), Denoiser(settings, None, threads, lambda done: None)
-    source, image = open_image(task.source)
-    target_format(task, source, image)
-    if find_cubes(image, denoiser):  # a cube is fitted whole, so it is one job
-        outcome = client.submit(_run_file, task, settings, threads, pure=False).result()
-        if outcome.error:
-            raise outcome.error
-        return outcome.findings
-    image = denoised(image, denoiser)
-    with output_file(task.output, task.source) as temporary:
-        ZARR.codec.create(image, temporary)
-        rounds = list(ZARR.codec.rounds(image, temporary))
-        fill = partial(
-            _fill, source=task.source, path=temporary, settings=settings, threads=threads
-        )
-        for blocks in rounds:
-            futures = client.map(fill, blocks, pure=False)
-            try:
-                for _, found in as_completed(futures, with_results=True, loop=client.loop):
-                    denoiser.findings.merge(found)
-                    advance(1 / sum(map(len, rounds)))
-            finally:
-                client.cancel(futures)
-    return denoiser.findings
+    client: Any,
+    source: Path,
+    options: Options,
+    threads: int,
+    advance: Callable[[float], None],
+    result: Result,
+    findings: Findings,
+    path: Path,
+) -> None:
+    """Write one Zarr image, with its blocks shared among the workers."""
+    image = result.image
+    ZARR.codec.create(image, path)
+    rounds = list(ZARR.codec.rounds(image, path))
+    fill = partial(_fill, source.absolute(), path.absolute(), options, threads)
+    for blocks in rounds:
+        # A cube is fitted whole, so its blocks are one job.
+        jobs = [blocks] if result.has_cubes else [[block] for block in blocks]
+        futures = client.map(fill, jobs, pure=False)
+        try:
+            for _, found in as_completed(futures, with_results=True, loop=client.loop):
+                findings.merge(found)
+                advance(len(jobs[0]) / sum(map(len, rounds)))
+        finally:
+            client.cancel(futures)
 
 
-def _fill(block: Any, source: Path, path: Path, settings: Settings, threads: int) -> Findings:
-    model = load_model(settings.model, settings.device)
-    denoiser = Denoiser(settings, model, threads, lambda done: None)
-    ZARR.codec.Filler(denoised(open_image(source)[1], denoiser), path).fill(block)
-    return denoiser.findings
+def _fill(source: Path, path: Path, options: Options, threads: int, blocks: list[Any]) -> Findings:
+    run = Run.begin(options.settings, threads)
+    filler = ZARR.codec.Filler(Result(open_image(source, options.axes)[1], run).image, path)
+    for block in blocks:
+        filler.fill(block)
+    return run.findings

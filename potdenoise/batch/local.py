@@ -6,16 +6,16 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 
+from potdenoise.batch.options import Options, Outcome
 from potdenoise.batch.plan import Task
-from potdenoise.batch.settings import Outcome, Settings
 from potdenoise.batch.task import run_task
-from potdenoise.threads import SMALL_PICTURE, available_cores
+from potdenoise.cores import available_cores
+from potdenoise.threads import SMALL_PICTURE
 
 
 def run_locally(
     tasks: list[Task],
-    settings: Settings,
-    model: object,
+    options: Options,
     threads: int | None,
     progress: Callable[[Task, float], None],
 ) -> Generator[Outcome, None, None]:
@@ -45,7 +45,7 @@ def run_locally(
             check_stopped()
             progress(task, share)
 
-        return run_task(task, settings, model, admit, advance)
+        return run_task(task, options, admit, advance)
 
     if len(tasks) == 1:
         yield run(tasks[0])

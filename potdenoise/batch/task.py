@@ -10,60 +10,74 @@ from dataclasses import replace
 from pathlib import Path
 
 from potdenoise.atomic import replacing
-from potdenoise.batch.groups import denoised
-from potdenoise.batch.pages import Denoiser
+from potdenoise.batch.options import Options, Outcome
 from potdenoise.batch.plan import STREAM, Task
-from potdenoise.batch.settings import Findings, Outcome, Settings
+from potdenoise.engine.result import Result
+from potdenoise.engine.settings import Findings, Run
 from potdenoise.files.converting import check_conversion, converted
 from potdenoise.files.copying import copy_over, copy_sidecars
 from potdenoise.files.formats import BY_SUFFIX, ZARR, Format
-from potdenoise.files.image import Image, Refusal
 from potdenoise.files.reading import open_image
+from potdenoise.image.image import Image, Refusal
+from potdenoise.image.samples import viewable
+from potdenoise.image.tiles import split, whole
 
+CHECKED_AT_ONCE = 2**25  # pixels
 # Given an image's largest page, in pixels, this waits for its turn and yields a number of threads.
 Admission = Callable[[int], AbstractContextManager[int]]
 
 
 def run_task(
     task: Task,
-    settings: Settings,
-    model: object,
+    options: Options,
     admit: Admission = lambda area: nullcontext(1),
     progress: Callable[[float], None] = lambda share: None,
+    write: Callable[[Result, Findings, Path], None] | None = None,
 ) -> Outcome:
+    """`write` may stand in for the format's writer."""
+
     def work() -> Findings:
         with _as_file(task.source) as path:
-            source, image = open_image(path)
-            target = target_format(task, source, image)
+            source, image = open_image(path, options.axes)
+            target = _target_format(task, source, image)
             total = sum(page.area * len(page.bands) for page in image.main_pages)
-            with admit(max(page.area for page in image.pages)) as threads:
-                denoiser = Denoiser(settings, model, threads, lambda done: progress(done / total))
-                result = converted(denoised(image, denoiser), source, target)
-                result = replace(result, destination=task.output)
-                with output_file(task.output, task.source) as temporary:
-                    target.codec.write(result, temporary, settings.quality)
-                    # Only now is every page's noise known, and every page known to be whole.
-                    if target == source and _changes_nothing(image, source, denoiser):
-                        copy_over(path, temporary)
-                        result = replace(result, lost=[])
-        lost = result.lost
+            with (
+                admit(max(page.area for page in image.pages)) as threads,
+                _output_file(task.output, task.source) as temporary,
+            ):
+                run = Run.begin(options.settings, threads, lambda done: progress(done / total))
+                result, lost = Result(image, run), []
+                recoded = options.quality and (image.lossy or source.name in ("WebP", "HEIC"))
+                if target == source and not recoded and not result.changes_anything():
+                    _copy(image, path, temporary, run)
+                elif write:
+                    write(result, run.findings, temporary)
+                else:
+                    output = replace(
+                        converted(result.image, source, target), destination=task.output
+                    )
+                    target.codec.write(output, temporary, options.quality)
+                    lost = output.lost
         if STREAM not in (task.source, task.output):
-            lost = lost + copy_sidecars(task.source, task.output, settings.force)
+            lost = lost + copy_sidecars(task.source, task.output, options.force)
         if lost:
-            denoiser.findings.note(f"Not carried over: {'; '.join(lost)}.")
-        return denoiser.findings
+            run.findings.note(f"Not carried over: {'; '.join(lost)}.")
+        return run.findings
 
-    return attempt(task, work)
-
-
-def _changes_nothing(image: Image, format: Format, denoiser: Denoiser) -> bool:
-    settings = denoiser.settings
-    if settings.quality and (image.lossy or format.name in ("WebP", "HEIC")):
-        return False
-    return not (settings.strength and any(denoiser.findings.noise))
+    return _attempt(task, work)
 
 
-def attempt(task: Task, work: Callable[[], Findings]) -> Outcome:
+def _copy(image: Image, source: Path, output: Path, run: Run) -> None:
+    for page in image.pages:
+        pixels = page.open()
+        for region in split(whole(page.shape), CHECKED_AT_ONCE):
+            part = pixels[region]  # decoded all the same, so that damage is found
+            if run.settings.keep_sample and run.findings.sample is None:
+                run.findings.sample = (viewable(part, page)[0],) * 2
+    copy_over(source, output)
+
+
+def _attempt(task: Task, work: Callable[[], Findings]) -> Outcome:
     if task.skip:
         return Outcome(task)
     start = time.perf_counter()
@@ -76,7 +90,7 @@ def attempt(task: Task, work: Callable[[], Findings]) -> Outcome:
     return Outcome(task, findings, time.perf_counter() - start)
 
 
-def target_format(task: Task, source: Format, image: Image) -> Format:
+def _target_format(task: Task, source: Format, image: Image) -> Format:
     target = BY_SUFFIX[task.suffix] if task.suffix else source
     if target == ZARR and task.output == STREAM:
         raise Refusal("a Zarr store is a folder, and cannot go to standard output.")
@@ -85,7 +99,7 @@ def target_format(task: Task, source: Format, image: Image) -> Format:
 
 
 @contextmanager
-def output_file(output: Path, source: Path) -> Iterator[Path]:
+def _output_file(output: Path, source: Path) -> Iterator[Path]:
     """A path to write to, whose content becomes `output` if all goes well."""
     if output == STREAM:
         with tempfile.TemporaryDirectory() as folder:

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -48,6 +49,13 @@ def command(
             "--bands/--no-bands",
             help="Denoise across bands or aligned pages. The default for eight or more bands.",
         ),
+    ] = None,
+    noise: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Noise saved by inspect, in place of the estimate."),
+    ] = None,
+    axes: Annotated[
+        str | None, Option(metavar="TZCYX", help="Names the axes, where a file does not.")
     ] = None,
     recursive: Annotated[
         bool,
@@ -96,11 +104,12 @@ def command(
 ) -> None:
     """Remove the noise from images, and change nothing else in them."""
     with reporting(quiet, WRONG_CALL):
+        from potdenoise.batch.options import Options
         from potdenoise.batch.plan import Request, make_plan
-        from potdenoise.batch.settings import Settings
         from potdenoise.cli.outcomes import Reporter
-        from potdenoise.pipeline.denoise import check_settings
-        from potdenoise.pipeline.models import DEFAULT_MODEL, load_model
+        from potdenoise.engine.settings import Settings, check_settings
+        from potdenoise.filters.registry import DEFAULT_MODEL, load_model
+        from potdenoise.noise.saving import load_noise
 
         check_settings(sigma, strength, threads)
         plan = make_plan(Request(inputs, output, format, recursive, force, skip_existing))
@@ -108,7 +117,8 @@ def command(
         if compare:
             _check_comparison(plan, compare)
         model = model or DEFAULT_MODEL
-        settings = Settings(model, sigma, strength, bands, quality, device, bool(compare), force)
+        settings = Settings(model, device, sigma, load_noise(noise), strength, bands, bool(compare))
+        options = Options(settings, axes, quality, force)
         # On a cluster, it is the workers that need the device.
         loaded = load_model(model, "cpu" if scheduler else device)
 
@@ -118,11 +128,12 @@ def command(
             if scheduler:
                 from potdenoise.batch.cluster import run_on_cluster
 
-                run = run_on_cluster(scheduler, plan.tasks, settings, threads, reporter.advance)
+                run = run_on_cluster(scheduler, plan.tasks, options, threads, reporter.advance)
             else:
                 from potdenoise.batch.local import run_locally
 
-                run = run_locally(plan.tasks, settings, loaded, threads, reporter.advance)
+                options = replace(options, settings=replace(settings, model=loaded))
+                run = run_locally(plan.tasks, options, threads, reporter.advance)
             with closing(run):
                 for outcome in run:
                     reporter.add(outcome)

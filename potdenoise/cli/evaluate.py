@@ -53,9 +53,9 @@ def command(
         stop("--min-psnr must be a number.", WRONG_CALL)
     with reporting(status=WRONG_CALL):
         from potdenoise.cli import scores
+        from potdenoise.evaluation.pairing import pair_files
         from potdenoise.evaluation.protocol import Protocol
         from potdenoise.files.figures import check_picture_path, save_picture
-        from potdenoise.files.pairing import pair_files
 
         given = (noisy is not None, result is not None)
         protocol = Protocol(tuple(sigma or ()), *given, seed, blind, clip, peak)

@@ -19,20 +19,33 @@ def command(
         Path | None,
         typer.Option("--output", "-o", metavar="PICTURE", help="Draw the filters, or the noise."),
     ] = None,
+    region: Annotated[
+        str | None, typer.Option(metavar="X,Y,W,H", help="Read the noise from this part alone.")
+    ] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the noise, for denoise --noise.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
     """Show a model's settings and filters, or an image's noise."""
     from potdenoise.files.figures import check_picture_path, save_picture
-    from potdenoise.pipeline.models import NAMES
+    from potdenoise.filters.registry import NAMES
+    from potdenoise.image.tiles import parse_region
 
-    if output is not None:
-        with reporting(status=WRONG_CALL):
+    is_model = subject in NAMES or subject.endswith(".npz") or zipfile.is_zipfile(subject)
+    with reporting(status=WRONG_CALL):
+        part = None if region is None else parse_region(region)
+        if output is not None:
             check_picture_path(output, [subject])
+        if is_model and (part or save):
+            raise ValueError("--region and --save are for an image's noise, not for a model.")
+        if save and save.suffix.lower() != ".json":  # so that it cannot replace an image
+            raise ValueError(f"{save}: the name of a noise file must end in .json.")
     with reporting():
         if subject not in NAMES and not Path(subject).exists():
             raise ValueError(f"{subject}: no such file. Give one, or one of {', '.join(NAMES)}.")
-        is_model = subject in NAMES or subject.endswith(".npz") or zipfile.is_zipfile(subject)
-        report, picture = (_model if is_model else _image)(subject, output is not None)
+        draw = output is not None
+        report, picture = _model(subject, draw) if is_model else _image(subject, draw, part, save)
         if output is not None:
             save_picture(picture, output)
     if as_json:
@@ -47,11 +60,9 @@ _NOISE_SUMMARY = ("image", "sigma", "channel_sigma", "white", "clipped")
 def _model(name: str, draw: bool) -> tuple[dict[str, Any], Any]:
     from potdenoise.filters.pot.model import PotModel
     from potdenoise.filters.pot.shapes import shape_report
-    from potdenoise.pipeline.models import load_model
+    from potdenoise.filters.registry import load_trained
 
-    model = load_model(name)
-    if not hasattr(model, "settings"):
-        raise ValueError(f"{name} is not trained, so it has no settings or filters to show.")
+    model = load_trained(name)
     report = {"model": name, "settings": model.settings}
     if isinstance(model, PotModel):
         report["shapes"] = shape_report(model)
@@ -62,15 +73,21 @@ def _model(name: str, draw: bool) -> tuple[dict[str, Any], Any]:
     return report, filter_picture(model)
 
 
-def _image(path: str, draw: bool) -> tuple[dict[str, Any], Any]:
-    from potdenoise.files.reading import read_pictures
+def _image(path: str, draw: bool, region: Any, save: Path | None) -> tuple[dict[str, Any], Any]:
+    from potdenoise.engine.survey import page_noise
+    from potdenoise.files.reading import open_image
+    from potdenoise.image.image import naming
     from potdenoise.noise.report import noise_report
-    from potdenoise.pipeline.denoise import estimate_noise
+    from potdenoise.noise.saving import save_noise
 
-    first, *others = read_pictures(path)
-    if others:
-        say(f"{path}: showing the first of {1 + len(others)} pages.")
-    noise = estimate_noise(first)
+    with naming(path):
+        pages = open_image(Path(path))[1].main_pages
+        if (count := sum(len(page.layers) for page in pages)) > 1:
+            say(f"{path}: showing the first of {count} pages.")
+        noise = page_noise(pages[0], region)
+    if save:
+        save.parent.mkdir(parents=True, exist_ok=True)
+        save_noise(noise, save)
     report = {"image": path, **noise_report(noise)}
     if not draw:
         return report, None

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from potdenoise.batch.options import Outcome
 from potdenoise.batch.plan import STREAM, Plan, Task
-from potdenoise.batch.settings import Outcome, Settings
 from potdenoise.cli.console import describe, printable, progress_bar, say
+from potdenoise.engine.settings import Settings
 
 MOST_VALUES_LISTED = 16
 
@@ -98,7 +99,7 @@ class Reporter:
     def _sentence(self, outcome: Outcome) -> str:
         task, noise, components = outcome.task, outcome.findings.noise, outcome.findings.components
         detail = f"sigma {self._sigma(outcome):.4g}"
-        if self._settings.sigma is None:
+        if self._settings.sigma is None and self._settings.noise is None:
             spread = f", {min(noise):.4g} to {max(noise):.4g}" if len(set(noise)) > 1 else ""
             if components and len(noise) <= MOST_VALUES_LISTED:
                 spread = ", by band " + " ".join(f"{sigma:.4g}" for sigma in noise)

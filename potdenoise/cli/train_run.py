@@ -20,7 +20,7 @@ from potdenoise.cli.console import INTERRUPTED, WRONG_CALL, progress_bar, report
 from potdenoise.cli.fields import print_fields
 from potdenoise.files.finding import find_images
 from potdenoise.files.reading import read_pictures
-from potdenoise.pipeline.models import load_model
+from potdenoise.filters.registry import load_trained
 from potdenoise.training.api import (
     Recipe,
     Training,
@@ -56,7 +56,7 @@ def run(
     settings = dict(record["choices"])
     name, start_name, seed = (settings.pop(key, None) for key in ("recipe", "start", "seed"))
     with reporting(quiet):
-        start = None if start_name is None else load_model(start_name)
+        start = None if start_name is None else load_trained(start_name)
         files = find_images(sources, recursive=True)
         if not files:
             raise ValueError(f"{', '.join(map(str, sources))}: no images to train on.")

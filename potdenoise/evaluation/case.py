@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from potdenoise.arrays import Array
-from potdenoise.pixels import checked_image
+from potdenoise.image.pixels import checked_image
 
 # Two types' usual scales (1, 255, 4095, 65535) are at least twice this far apart.
 UNIT_RATIO = 8

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 from potdenoise.arrays import Array
+from potdenoise.engine.arrays import denoise
 from potdenoise.evaluation.report import BASELINE, NOISY, RESULT
-from potdenoise.pipeline.denoise import denoise
-from potdenoise.pipeline.models import ModelChoice, load_model
+from potdenoise.filters.registry import ModelChoice, load_model
 
 Denoiser = Callable[[Array, float | None], Array]
 Method = ModelChoice | Denoiser

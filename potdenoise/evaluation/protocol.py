@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from potdenoise import metrics
 from potdenoise.arrays import Array
+from potdenoise.engine.settings import check_settings
+from potdenoise.evaluation import metrics
 from potdenoise.evaluation.case import Case
 from potdenoise.evaluation.methods import Denoiser, Methods, named_denoisers, timed, warm_up
 from potdenoise.evaluation.report import BASELINE, NOISY, RESULT, Report, Score
+from potdenoise.filters.registry import DEFAULT_MODEL
 from potdenoise.filters.wiener import wiener2
-from potdenoise.pipeline.denoise import check_settings
-from potdenoise.pipeline.models import DEFAULT_MODEL
-from potdenoise.pixels import as_stored, checked_image
+from potdenoise.image.pixels import as_stored, checked_image
 
 BASELINE_WINDOWS = (3, 5, 7)
 

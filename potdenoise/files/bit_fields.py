@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.files.image import Page, check_size, cut_short
+from potdenoise.image.image import Page, check_size, cut_short
 
 BIT_FIELDS, ALPHA_BIT_FIELDS = 3, 6  # compressions
 MASKS = 54  # where they begin, whether in the header or after it

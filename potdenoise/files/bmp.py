@@ -10,9 +10,9 @@ import PIL.Image
 
 from potdenoise.arrays import Array
 from potdenoise.files.bit_fields import BIT_FIELDS, BitFields
-from potdenoise.files.image import Image, Metadata, Page
 from potdenoise.files.palettes import with_colours_counted
 from potdenoise.files.pillow import open_with_pillow, to_pillow
+from potdenoise.image.image import Image, Metadata, Page
 
 # Places in the file, where its headers end and where their fields begin.
 FILE_HEADER, PLAIN_HEADER, FULL_HEADER = 14, 54, 138

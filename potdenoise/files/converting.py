@@ -5,8 +5,8 @@ from dataclasses import replace
 from potdenoise.arrays import Array
 from potdenoise.files import cicp, exif
 from potdenoise.files.formats import FORMATS, Format
-from potdenoise.files.image import COLOUR_SAMPLES, LARGEST_PAGE, Image, Page, Refusal
-from potdenoise.files.samples import straightened
+from potdenoise.image.image import COLOUR_SAMPLES, LARGEST_PAGE, Image, Page, Refusal
+from potdenoise.image.samples import straightened
 
 METADATA_NAMES = {
     "icc": "the colour profile",

@@ -13,7 +13,6 @@ def copy_over(source: Path, written: Path) -> None:
     if not source.is_dir():
         shutil.copyfile(source, written)
         return
-    shutil.rmtree(written)
     for folder, _, names in os.walk(source, followlinks=True):
         (inside := written / Path(folder).relative_to(source)).mkdir()
         for name in names:

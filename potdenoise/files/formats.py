@@ -7,7 +7,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from potdenoise.files.image import Refusal
 from potdenoise.files.unreadable import (
     CAMERA_RAW,
     RAW_SUFFIXES,
@@ -15,6 +14,7 @@ from potdenoise.files.unreadable import (
     by_content,
     unreadable_kind,
 )
+from potdenoise.image.image import Refusal
 
 BYTES = ("uint8",)
 WORDS = ("uint8", "uint16")
@@ -36,6 +36,7 @@ class Format:
     alpha: bool = False
     bands: bool = False  # samples beyond those of the colour and alpha
     stacks: bool = False
+    any_axes: bool = False  # a bare array, whose `read` takes the names of its axes too
     mixed_pages: bool = False
     streams: bool = False  # writes a page without holding it whole
     bilevel_only: bool = False
@@ -53,6 +54,7 @@ _ARRAY: dict[str, Any] = {
     "alpha": True,
     "bands": True,
     "stacks": True,
+    "any_axes": True,
 }
 ZARR = Format("Zarr", "zarrs", (".zarr",), None, streams=True, **_ARRAY)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from potdenoise.arrays import Array, Region
-from potdenoise.files.samples import by_rows
+from potdenoise.image.samples import by_rows
 
 KEEP, CLEAR, RESTORE = 0, 1, 2  # what becomes of a frame's patch before the next frame
 

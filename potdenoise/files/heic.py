@@ -12,8 +12,8 @@ import numpy as np
 from potdenoise.arrays import Array
 from potdenoise.extras import needs_extra
 from potdenoise.files import cicp, hevc, phones
-from potdenoise.files.image import Image, Metadata, Page
-from potdenoise.files.samples import widened
+from potdenoise.image.image import Image, Metadata, Page
+from potdenoise.image.samples import widened
 
 with needs_extra("heic", "HEIC"):
     import pillow_heif

@@ -10,7 +10,7 @@ import numpy as np
 from netpbmfile import NetpbmFile
 
 from potdenoise.arrays import Array
-from potdenoise.files.image import Colour, Image, Metadata, Page, cut_short
+from potdenoise.image.image import Colour, Image, Metadata, Page, cut_short
 
 LONGEST_HEADER = 4096  # all that netpbmfile looks at
 BINARY = {"P1": "P4", "P2": "P5", "P3": "P6", "P7 332": "P6"}

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from potdenoise.files.image import Page
+from potdenoise.image.image import Page
 
 
 def with_colours_counted(page: Page, to_grey: bool) -> Page:

@@ -5,8 +5,8 @@ from typing import Any
 
 import PIL.Image
 
-from potdenoise.files.image import Page
-from potdenoise.files.samples import widened
+from potdenoise.image.image import Page
+from potdenoise.image.samples import widened
 
 # Pillow's own limit turns down ordinary panoramas. Every `Page` checks ours.
 PIL.Image.MAX_IMAGE_PIXELS = None

@@ -13,9 +13,9 @@ import numpy as np
 from potdenoise.arrays import Array
 from potdenoise.files import cicp
 from potdenoise.files.frames import RESTORE, Frame, composed, shows_canvas
-from potdenoise.files.image import Image, Metadata, Page, check_size, cut_short
 from potdenoise.files.palettes import with_colours_counted
-from potdenoise.files.samples import widened
+from potdenoise.image.image import Image, Metadata, Page, check_size, cut_short
+from potdenoise.image.samples import widened
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 GREY, PALETTE = 0, 3

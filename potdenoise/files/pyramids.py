@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 
 from potdenoise.arrays import Array, Sliceable
-from potdenoise.files.axes import Box
-from potdenoise.files.holes import holes
-from potdenoise.pixels import as_stored
+from potdenoise.image.axes import Box
+from potdenoise.image.holes import holes
+from potdenoise.image.pixels import as_stored
 
 
 def shrink(

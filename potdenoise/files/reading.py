@@ -9,9 +9,10 @@ from pathlib import Path
 
 from potdenoise.arrays import Array, Sliceable
 from potdenoise.files.formats import Format, recognise
-from potdenoise.files.image import Image, Page, Refusal
-from potdenoise.files.samples import straightened, viewable
-from potdenoise.pipeline.windows import Window
+from potdenoise.image.axes import with_axes
+from potdenoise.image.image import Image, Page, Refusal, naming
+from potdenoise.image.lazy import LazyPixels
+from potdenoise.image.samples import straightened, viewable
 
 # These log the quirks of files that they go on to read well, and Python would print each one.
 for _library in ("imagecodecs", "tifffile"):
@@ -20,15 +21,13 @@ for _library in ("imagecodecs", "tifffile"):
 
 def read_pictures(path: str | os.PathLike[str]) -> list[Array]:
     """A file's pages as (height, width) grey or (height, width, 3) RGB, in its own units."""
-    try:
+    with naming(path):
         _, image = open_image(Path(path))
         pages = map(straightened, image.main_pages)
         return [picture for page in pages for picture in viewable(page.load(), page)]
-    except Refusal as error:
-        raise ValueError(f"{path}: {error}") from error
 
 
-def open_image(path: Path) -> tuple[Format, Image]:
+def open_image(path: Path, axes: str | None = None) -> tuple[Format, Image]:
     """Read a file's headers. Whatever is wrong with it, now or on decoding, raises `Refusal`."""
     format = recognise(path)
     try:
@@ -36,7 +35,10 @@ def open_image(path: Path) -> tuple[Format, Image]:
     except ValueError as error:
         raise Refusal(str(error)) from error
     with _decoding(format):
-        image = codec.read(path)
+        if format.any_axes:
+            image = codec.read(path, axes)
+        else:
+            image = with_axes(codec.read(path), axes) if axes else codec.read(path)
     return format, replace(
         image,
         pages=[_guarded(page, format) for page in image.pages],
@@ -50,7 +52,7 @@ def _guarded(page: Page, format: Format) -> Page:
         pixels = page.open()
         if pixels.shape != page.shape or pixels.dtype != page.dtype:
             raise ValueError("its pixels do not match its header")
-        return Window(page.shape, page.dtype, _decoding(format)(pixels.__getitem__))
+        return LazyPixels(page.shape, page.dtype, _decoding(format)(pixels.__getitem__))
 
     return replace(page, open=open_page)
 

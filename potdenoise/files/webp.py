@@ -17,9 +17,9 @@ import PIL.Image
 
 from potdenoise.arrays import Array
 from potdenoise.files.frames import Frame, shows_canvas
-from potdenoise.files.image import Image, Metadata, Page
 from potdenoise.files.jpeg import DEFAULT_QUALITY
 from potdenoise.files.pillow import open_with_pillow, to_pillow
+from potdenoise.image.image import Image, Metadata, Page
 
 FILE_HEADER, FRAME_HEADER, FLAGS = 12, 16, 20
 ANIMATED, HAS_XMP, HAS_EXIF, HAS_ALPHA, HAS_PROFILE = 2, 4, 8, 16, 32

@@ -4,12 +4,13 @@ import base64
 import math
 import struct
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from potdenoise.files.axes import Axes
-from potdenoise.files.holes import parse_nodata
+from potdenoise.image.axes import Axes, first_of_each
+from potdenoise.image.holes import parse_nodata
 
 # fmt: off
 AXIS_NAMES = {
@@ -22,6 +23,7 @@ AXIS_NAMES = {
 }
 # fmt: on
 CHANNELS, PAGES = ("c", "band"), ("t", "z")
+LETTERS = {"c": "C", "band": "C", "t": "T", "z": "Z"}
 ROLES = {name: role for role, names in AXIS_NAMES.items() for name in names}
 NODATA_ATTRIBUTES = ("_FillValue", "missing_value", "nodata", "_nodata")
 # Attributes of programs that, in Zarr 2, give a fill value only to mean "no data".
@@ -37,6 +39,15 @@ def axis_role(axis: str | dict[str, str] | None) -> str:
 
 
 def axes_of(array: Any, roles: list[str]) -> Axes:
+    axes = _layout(array, roles)
+    if len(roles) != array.ndim:
+        return axes
+    inner = {axes.rows: "Y", axes.columns: "X", axes.samples: "S"}
+    names = (inner.get(axis) or LETTERS.get(role, "Q") for axis, role in enumerate(roles))
+    return replace(axes, names=first_of_each(names))
+
+
+def _layout(array: Any, roles: list[str]) -> Axes:
     shape = array.shape
     free = [axis for axis, role in enumerate(roles) if role not in (*CHANNELS, *PAGES)]
     if len(roles) != len(shape) or len(shape) < 2 or not any(roles):

@@ -16,9 +16,11 @@ import numpy as np
 
 from potdenoise.arrays import Array, Region, Sliceable
 from potdenoise.extras import needs_extra
-from potdenoise.files.axes import Axes, Box, stacked_axes
 from potdenoise.files.formats import ZARR_MARKS, is_zarr
-from potdenoise.files.image import (
+from potdenoise.files.pyramids import boxes, shrink
+from potdenoise.files.zarr_meaning import axes_of, axis_role, is_labels, nodata_of
+from potdenoise.image.axes import Axes, Box, stacked_axes
+from potdenoise.image.image import (
     LARGEST_PAGE,
     SMALL_PAGE_BYTES,
     Image,
@@ -28,9 +30,7 @@ from potdenoise.files.image import (
     check_count,
     check_size,
 )
-from potdenoise.files.pyramids import boxes, shrink
-from potdenoise.files.zarr_meaning import CHANNELS, axes_of, axis_role, is_labels, nodata_of
-from potdenoise.tiles import corners, relative, sides, whole
+from potdenoise.image.tiles import corners, relative, sides, whole
 
 with needs_extra("dask", "Zarr"):
     import zarr
@@ -68,13 +68,14 @@ class Block:
     box: Box
 
 
-def read(path: Path) -> Image:
+def read(path: Path, names: str | None = None) -> Image:
     root, labels = zarr.open(path, mode="r"), _within_labels(path)
     pages: list[Page] = []
     pyramids, slabs = [], _Slabs()
     for levels, roles in _images(root):
         array = zarr.open_array(path / levels[0], mode="r")
-        axes, nodata = axes_of(array, roles), nodata_of(array)
+        axes = Axes.named(array.shape, names) if names else axes_of(array, roles)
+        nodata = nodata_of(array)
         _check_stored(array, path / levels[0], axes)
         check_count(len(pages) + math.prod(axes.stack))
         pyramids.append(Pyramid(levels, axes, nodata))
@@ -82,14 +83,12 @@ def read(path: Path) -> Image:
         pages += axes.pages(array.dtype, partial(slabs.read, array, axes), **fields)
     if not pyramids:
         raise Refusal("this Zarr group holds no OME-Zarr image. Name one of the arrays inside it.")
-    named = len(pyramids) == 1 and len(roles) == len(axes.shape)
-    stack_roles = [roles[axis] for axis in axes.stack_axes] if named else []
     return Image(
         pages,
         Store(path, pyramids),
         lambda: Metadata(others=("the Zarr attributes",) if root.attrs else ()),
         axes.stack if len(pyramids) == 1 else (),
-        next((axis for axis, role in enumerate(stack_roles) if role in CHANNELS), None),
+        axes.stack_names if len(pyramids) == 1 else "",
         notes=("It holds labels, which are copied as they are.",) * labels,
     )
 
@@ -163,7 +162,7 @@ def rounds(image: Image, path: Path) -> Iterator[list[Block]]:
 
 
 class Filler:
-    """Writes blocks. Pages stay open from one to the next, since opening one surveys its noise."""
+    """Writes blocks. Pages stay open from one to the next, since opening one may decode it."""
 
     def __init__(self, image: Image, path: Path) -> None:
         self._path, self._pyramids = path, _store(image).pyramids

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from potdenoise.arrays import Array, Region
-from potdenoise.filtering import TileFilter
-from potdenoise.pixels import as_stored, checked_image
+from potdenoise.filters.model import Model, TileFilter
+from potdenoise.image.pixels import as_stored, checked_image
+from potdenoise.image.tiles import CACHED_GRAIN, relative, split, whole, with_margin
 from potdenoise.threads import threaded_map
-from potdenoise.tiles import CACHED_GRAIN, relative, split, whole, with_margin
 
 
 def wiener2(
@@ -61,7 +61,7 @@ def _filter_plane(plane: Array, sides: tuple[int, ...], noise: float | None, res
 
 
 @dataclass(frozen=True)
-class Wiener2:
+class Wiener2(Model):
     """The same filter as a model: on opponent channels, each with its own variance, mirrored."""
 
     window: int = 5

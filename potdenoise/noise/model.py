@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.compiled import kernel
+from potdenoise.kernels.compiled import kernel
 
 SPECTRUM_SIDE = 32
 LEVEL_WINDOW = 5
@@ -42,6 +42,12 @@ class NoiseModel:
         return replace(
             self, spectrum=self.spectrum * strength**2, bias=self.bias * min(strength, 1.0)
         )
+
+    def for_channels(self, channels: int) -> "NoiseModel":
+        """Grey noise as if in each colour, or a colour's noise as that of one stored channel."""
+        if channels == len(self.spectrum):
+            return self
+        return replace(self, spectrum=np.array([self.spectrum.mean(axis=0)] * channels))
 
     def level(self, brightness: Array, centre: float = 0.0, unit: float = 1.0) -> Array:
         """The curve at each pixel of a noisy image of brightness `centre + unit * brightness`."""

@@ -10,10 +10,10 @@ import numpy as np
 
 from potdenoise.archive import Archive
 from potdenoise.arrays import Array
+from potdenoise.engine.settings import check_settings
 from potdenoise.extras import needs_extra
 from potdenoise.filters.pot.model import PotModel
-from potdenoise.pipeline.denoise import check_settings
-from potdenoise.pipeline.models import ModelChoice, load_model
+from potdenoise.filters.registry import ModelChoice, load_trained
 from potdenoise.training.cascade.recipe import SMALLEST_CROP, CascadeRecipe
 from potdenoise.training.pot import recipes
 from potdenoise.training.pot.recipes import PotRecipe
@@ -61,7 +61,7 @@ def train(
         settings: Changes to the recipe, named as the options of `potdenoise train` are.
     """
     check_settings(None, threads=threads)
-    start = None if start is None else load_model(start)
+    start = None if start is None else load_trained(start)
     chosen = choose_recipe(recipe, settings, seed, start, device)
     if isinstance(images, np.ndarray):
         images = [unflattened(images) if _holds_flat_patches(images) else images]
@@ -156,8 +156,6 @@ def _continuing(
     start: Any, name: str | None, settings: dict[str, Any]
 ) -> tuple[str, dict[str, Any]]:
     """The recipe and settings for training `start` further: its own, unless others are given."""
-    if not hasattr(start, "settings"):
-        raise ValueError("wiener2 has no weights to start from. Give a trained model.")
     is_pot = isinstance(start, PotModel)
     own = str(start.settings.get("recipe", "paper")) if is_pot else "cascade"
     if name is not None and is_pot == (name == "cascade"):

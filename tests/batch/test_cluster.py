@@ -17,18 +17,19 @@ from potdenoise.files import zarrs
 def test_a_cluster_gives_the_local_result_although_a_worker_dies(denoise_files, photo, monkeypatch):
     mark = Path("died").absolute()
 
-    def die_once(block, **options):
+    def die_once(*arguments):
         from potdenoise.batch.cluster import _fill  # in a worker, still the real one
 
-        findings = _fill(block, **options)
-        if block.box[0].start and not mark.exists():
+        findings = _fill(*arguments)
+        if arguments[-1][0].box[0].start and not mark.exists():
             mark.touch()
             os._exit(1)
         return findings
 
     monkeypatch.setattr(cluster, "_fill", die_once)
     monkeypatch.setattr(zarrs, "BLOCK_SAMPLES", 1000)
-    zarr.create_array("in.zarr", data=photo, chunks=(16, 32, 3))
+    photo = np.tile(photo, (2, 7, 1))  # wider than a cascade's margins
+    zarr.create_array("in.zarr", data=photo, chunks=(48, 64, 3))
     Image.fromarray(photo).save("a.png")
     Path("b.png").write_text("no image")
     options = {
@@ -41,7 +42,7 @@ def test_a_cluster_gives_the_local_result_although_a_worker_dies(denoise_files, 
         address = running.scheduler_address
         batch = denoise_files("a.png", "b.png", "-o", "out", "--scheduler", address, status=1)
         denoise_files("in.zarr", "-o", "out.zarr", "--scheduler", address)
-    wanted = potdenoise.denoise(photo, model="wiener2")
+    wanted = potdenoise.denoise(photo, model="fast")
     assert mark.exists() and (zarr.open_array("out.zarr")[:] == wanted).all()
     assert (np.asarray(Image.open("out/a.png")) == wanted).all()
     assert batch.stderr.endswith("1 denoised, 1 failed.\n")

@@ -31,14 +31,14 @@ def listing(folder="."):
 def test_the_command_gives_what_the_api_gives_and_reports_the_noise(denoise_files, make, photo):
     make("in.png")
     record = json.loads(denoise_files("in.png", "-o", "out.png", "--json").stdout)
-    assert (potdenoise.denoise(photo, model="wiener2") == Image.open("out.png")).all()
+    assert (potdenoise.denoise(photo, model="fast") == Image.open("out.png")).all()
     assert record.pop("seconds") > 0
     assert record == {
         "input": "in.png",
         "output": "out.png",
         "status": "ok",
         "sigma": potdenoise.estimate_noise(photo).sigma,
-        "model": "wiener2",
+        "model": "fast",
         "error": None,
     }
     assert f"sigma {record['sigma']:.4g} (estimated)" in denoise_files("in.png").stdout
@@ -173,5 +173,5 @@ def test_a_stacks_pages_on_several_threads_keep_their_order_and_own_noise(denois
     stack = np.random.default_rng(0).normal(1000, deviations, (14, 40, 48)).astype(np.uint16)
     tifffile.imwrite("in.tif", stack)
     denoise_files("in.tif", "-o", "out.tif", "--threads", 3)
-    expected = [potdenoise.denoise(page, model="wiener2") for page in stack]
+    expected = [potdenoise.denoise(page, model="fast") for page in stack]
     np.testing.assert_array_equal(tifffile.imread("out.tif"), expected)

@@ -65,7 +65,7 @@ def test_an_unfinished_output_is_private_too(tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_cleans_up(tmp_path, photo, number):
     zarr.create_array(tmp_path / "in.zarr", data=photo[..., 0], chunks=(4, 4))
-    call = ["denoise", tmp_path / "in.zarr", "--strength", "0", str(int(number))]
+    call = ["denoise", tmp_path / "in.zarr", "--sigma", "5", str(int(number))]
     done = subprocess.run([sys.executable, "-c", SIGNALLED, *call], capture_output=True, text=True)
     assert (done.returncode, done.stderr.splitlines()[-1]) == (128 + number, "Interrupted.")
     assert [path.name for path in tmp_path.iterdir()] == ["in.zarr"]

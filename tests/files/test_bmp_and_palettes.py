@@ -67,7 +67,7 @@ def test_bit_fields_in_any_layout(
     Path("in.bmp").write_bytes(bmp(words, 63, bits, masks, compression, header, top_down))
     white = max(255, tops.max())
     pixels = np.rint(values * (white / tops)).astype("u1" if white == 255 else "u2")
-    wanted = potdenoise.denoise(pixels, white / 12, "wiener2").clip(0, white)
+    wanted = potdenoise.denoise(pixels, white / 12, "fast").clip(0, white)
     denoise_files("in.bmp", "-o", "out.bmp", "--sigma", white / 12)
     if white == 255:
         assert (wanted == Image.open("out.bmp")).all()
@@ -82,4 +82,4 @@ def test_alpha_that_was_never_filled_in_hides_nothing(denoise_files, photo):
     masks = struct.pack("<4I", 0xFF, 0xFF00, 0xFF0000, 0xFF000000)
     Path("in.bmp").write_bytes(bmp(np.dstack([photo, 0 * photo[..., 0]]), 64, 32, masks, 3, 124))
     denoise_files("in.bmp", "-o", "out.png", "--sigma", 20)
-    assert (read_pictures("out.png")[0] == potdenoise.denoise(photo, 20, "wiener2")).all()
+    assert (read_pictures("out.png")[0] == potdenoise.denoise(photo, 20, "fast")).all()

@@ -8,7 +8,7 @@ import potdenoise
 
 
 def expected(pixels):
-    return potdenoise.denoise(pixels, 20, "wiener2")
+    return potdenoise.denoise(pixels, 20, "fast")
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ STORAGE = [
 
 
 def expected(pixels, sigma=20, **options):
-    return potdenoise.denoise(pixels, sigma, "wiener2", **options)
+    return potdenoise.denoise(pixels, sigma, "fast", **options)
 
 
 def camera_exif():

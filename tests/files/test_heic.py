@@ -37,7 +37,7 @@ def test_chroma_sampling_is_kept(denoise_files, photo, chroma, sampling):
 def test_lossless_stays_lossless(denoise_files, photo, options):
     icc = imagecodecs.cms_profile("adobergb") if "icc_profile" in options else None
     save(photo, quality=-1, chroma=444, **options | {"icc_profile": icc})
-    wanted = potdenoise.denoise(np.asarray(opened("in.heic")), 20, "wiener2")
+    wanted = potdenoise.denoise(np.asarray(opened("in.heic")), 20, "fast")
     denoise_files("in.heic", "-o", "out.heic", "--sigma", 20)
     denoise_files("in.heic", "-o", "out.webp", "--sigma", 20)
     denoise_files("in.heic", "-o", "small.heic", "--sigma", 20, "--quality", 40)

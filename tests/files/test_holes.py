@@ -6,7 +6,7 @@ import tifffile
 from astropy.io import fits
 
 import potdenoise
-from potdenoise.files.holes import keep_holes
+from potdenoise.image.holes import keep_holes
 
 HOLE = np.add(*np.mgrid[:48, :64]) < 31
 LOWEST = np.finfo(np.float32).min
@@ -17,7 +17,7 @@ def tagged(text):
 
 
 def expected(pixels, hole):
-    return potdenoise.denoise(np.ma.array(pixels, mask=hole), 20, "wiener2").data
+    return potdenoise.denoise(np.ma.array(pixels, mask=hole), 20, "fast").data
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_no_data_in_every_spelling(denoise_files, photo, dtype, marker, text):
 def test_a_marker_that_no_pixel_can_hold_is_not_zero(denoise_files, photo, text):
     tifffile.imwrite("in.tif", photo[..., 2], **tagged(text))
     denoise_files("in.tif", "-o", "out.tif", "--sigma", 20)
-    assert (tifffile.imread("out.tif") == potdenoise.denoise(photo[..., 2], 20, "wiener2")).all()
+    assert (tifffile.imread("out.tif") == potdenoise.denoise(photo[..., 2], 20, "fast")).all()
 
 
 def test_a_hole_in_one_colour_stays_and_does_not_spread(denoise_files, photo):

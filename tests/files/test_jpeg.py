@@ -28,7 +28,7 @@ def test_chroma_sampling_is_kept(denoise_files, photo, sampling):
     denoise_files("in.jpg", "-o", "out.jpg", "--sigma", 20)
     with Image.open("in.jpg") as before, Image.open("out.jpg") as after:
         assert after.layer == before.layer
-        wanted = potdenoise.denoise(np.asarray(before), 20, "wiener2")
+        wanted = potdenoise.denoise(np.asarray(before), 20, "fast")
         assert np.abs(wanted.astype(int) - after).mean() < 4
 
 
@@ -57,7 +57,7 @@ def test_lossless_stays_lossless(denoise_files, photo, bits, channels):
     pixels = (photo[..., :channels].astype("u1" if bits == 8 else "u2") * scale).squeeze()
     Path("in.jpg").write_bytes(imagecodecs.jpeg8_encode(pixels, lossless=True, bitspersample=bits))
     denoise_files("in.jpg", "-o", "out.jpg", "--sigma", 20 * scale)
-    wanted = potdenoise.denoise(pixels, 20 * scale, "wiener2").clip(0, 2**bits - 1)
+    wanted = potdenoise.denoise(pixels, 20 * scale, "fast").clip(0, 2**bits - 1)
     assert (imagecodecs.jpeg8_decode(Path("out.jpg").read_bytes()) == wanted).all()
 
 

@@ -103,7 +103,9 @@ def test_tiff_comes_back_with_its_pixels_tags_and_axes(pairs):
 def test_fits_comes_back_the_same(pairs):
     for source, output in pairs("science/*.fits"):
         renewed = ["HISTORY", "CHECKSUM", "DATASUM"]
-        difference = fits.FITSDiff(str(source), str(output), ignore_keywords=renewed, atol=1e-9)
+        with fits.open(output) as after:
+            del after[0].header["HISTORY", after[0].header.count("HISTORY") - 1]
+            difference = fits.FITSDiff(str(source), after, ignore_keywords=renewed, atol=1e-9)
         assert difference.identical, difference.report()
 
 
@@ -142,7 +144,7 @@ def test_every_kind_of_file_denoises_as_its_pixels_do(shared_data, denoise_files
         one_picture = page.colour in ("grey", "RGB") and wanted.shape[2] in (3, 4)
         for layer in ([slice(None)] if one_picture else page.layers) if page.has_shades else []:
             part = wanted[..., layer]
-            part[...] = potdenoise.denoise(part, 1 / 12, "wiener2", channel_axis=-1)
+            part[...] = potdenoise.denoise(part, 1 / 12, "fast", channel_axis=-1)
         # Pillow cuts colours to 8 bits, and a file rounds to its own steps.
         step = 1 / (min(page.white, 255) if page.dtype.kind == "u" else 255)
         wanted = wanted.clip(0, 1) if page.dtype.kind == "u" else wanted
@@ -153,5 +155,5 @@ def test_every_kind_of_file_denoises_as_its_pixels_do(shared_data, denoise_files
 
 def test_a_survey_image_denoises_as_its_pixels_do(pairs):
     for source, output in pairs("science/gc*", options=()):
-        wanted = potdenoise.denoise(fits.getdata(source).astype(float), None, "wiener2")
+        wanted = potdenoise.denoise(fits.getdata(source).astype(float), None, "fast")
         assert np.allclose(fits.getdata(output), wanted, 0, 1e-3 * np.nanstd(wanted), True)

@@ -11,7 +11,7 @@ from potdenoise.files.tiff import streaming
 
 
 def expected(pixels):
-    return potdenoise.denoise(pixels, 20, "wiener2")
+    return potdenoise.denoise(pixels, 20, "fast")
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from potdenoise.files.reading import read_pictures
 
 
 def expected(pixels, sigma=20):
-    return potdenoise.denoise(pixels, sigma, "wiener2")
+    return potdenoise.denoise(pixels, sigma, "fast")
 
 
 @pytest.fixture

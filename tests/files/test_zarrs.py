@@ -26,7 +26,7 @@ def test_blocks_and_chunks_do_not_change_the_picture(denoise_files, photo, layou
     denoise_files("in.zarr")
     result = zarr.open_array("in_denoised.zarr")
     assert result.metadata == zarr.open_array("in.zarr").metadata
-    assert (result[:] == [potdenoise.denoise(page, model="wiener2") for page in stack]).all()
+    assert (result[:] == [potdenoise.denoise(page, model="fast") for page in stack]).all()
 
 
 @pytest.mark.parametrize("version", [2, 3])
@@ -54,7 +54,7 @@ def test_ome_zarr_keeps_scales_and_labels_and_rebuilds_its_levels(denoise_files,
     result = zarr.open_group("in_denoised.ome.zarr")
     assert dict(result.attrs) == attributes and (result["labels/cells/s0"][:] == volume).all()
     full = result["s0"][:]
-    assert (full[1] == potdenoise.denoise(volume[1], 20, "wiener2")).all()
+    assert (full[1] == potdenoise.denoise(volume[1], 20, "fast")).all()
     padded = np.pad(full, [(0, 0), (0, 1), (0, 0)], "edge")
     assert np.abs(result["s1"][0] - padded.reshape(2, 24, 2, 32, 2).mean((0, 2, 4))).max() <= 0.5
 
@@ -63,7 +63,7 @@ def test_three_channels_of_8_bits_are_a_colour_picture(denoise_files, photo):
     planes = np.moveaxis(photo, -1, 0)
     zarr.create_array("in.zarr", data=planes, chunks=(1, 32, 32), dimension_names=["c", "y", "x"])
     denoise_files("in.zarr", "-o", "out.zarr")
-    wanted = potdenoise.denoise(planes, model="wiener2", channel_axis=0)
+    wanted = potdenoise.denoise(planes, model="fast", channel_axis=0)
     assert (zarr.open_array("out.zarr")[:] == wanted).all()
 
 
@@ -137,7 +137,7 @@ def test_no_data_stays_and_does_not_spread(denoise_files, photo, marker, options
     heights[5:20, 9:30] = np.nan
     zarr.create_array("in.zarr", data=np.nan_to_num(heights, nan=marker), **options)
     denoise_files("in.zarr", "-o", "out.zarr", "--sigma", 20)
-    wanted = np.nan_to_num(potdenoise.denoise(heights, 20, "wiener2"), nan=marker)
+    wanted = np.nan_to_num(potdenoise.denoise(heights, 20, "fast"), nan=marker)
     assert (zarr.open_array("out.zarr")[:] == wanted).all()
 
 
@@ -148,7 +148,7 @@ def test_the_default_fill_value_is_data(denoise_files, photo, version):
     zarr.create_array("in.zarr", data=counts, zarr_format=version, attributes=names)
     denoise_files("in.zarr", "-o", "out.zarr", "--sigma", 1)
     result = zarr.open_array("out.zarr")[:]
-    assert (result == potdenoise.denoise(counts, 1, "wiener2")).all() and result[counts == 0].any()
+    assert (result == potdenoise.denoise(counts, 1, "fast")).all() and result[counts == 0].any()
 
 
 @pytest.mark.parametrize("marker", [-9999, np.nan])
@@ -177,7 +177,7 @@ def test_axes_are_known_by_other_names(denoise_files, names, order, count):
     stack = np.random.default_rng(0).normal(100, 20, (count, 20, 24))
     zarr.create_array("in.zarr", data=stack.transpose(order), dimension_names=names)
     denoise_files("in.zarr", "-o", "out.zarr", "--sigma", 20)
-    wanted = np.array([potdenoise.denoise(page, 20, "wiener2") for page in stack])
+    wanted = np.array([potdenoise.denoise(page, 20, "fast") for page in stack])
     assert (zarr.open_array("out.zarr")[:] == wanted.transpose(order)).all()
 
 

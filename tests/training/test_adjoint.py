@@ -3,7 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from potdenoise.simd import HAS_BFLOAT16
+from potdenoise.kernels.simd import HAS_BFLOAT16
 from potdenoise.training.cascade.recipe import CascadeRecipe
 from potdenoise.training.cascade.start import untrained
 

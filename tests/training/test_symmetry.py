@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from potdenoise.filters.cascade.runner import Runner
+from potdenoise.image.tiles import whole
 from potdenoise.noise.model import NoiseModel
-from potdenoise.tiles import whole
 from potdenoise.training.cascade.start import untrained
 from potdenoise.training.cascade.symmetry import completed, first_eighth, is_symmetric
 

@@ -12,9 +12,13 @@ from astropy.io import fits
 from potdenoise.arrays import Array
 from potdenoise.files.fits.scaling import Scaling
 from potdenoise.files.fits.science import pictures_among
-from potdenoise.files.image import Image, Metadata, Page, Refusal, check_count, cut_short
+from potdenoise.image.axes import first_of_each
+from potdenoise.image.image import Image, Metadata, Page, Refusal, check_count, cut_short
 
-SPECTRAL = ("FREQ", "WAVE", "AWAV", "WAVN", "ENER", "VRAD", "VOPT", "VELO", "FELO", "ZOPT")
+KINDS = {
+    "C": ("FREQ", "WAVE", "AWAV", "WAVN", "ENER", "VRAD", "VOPT", "VELO", "FELO", "ZOPT"),
+    "T": ("TIME", "UTC", "TAI", "MJD"),
+}
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ def read(path: Path) -> Image:
         Source(path, chosen),
         lambda: Metadata(others=("the FITS headers and other extensions",)),
         stack,
-        next((axis for axis, kind in enumerate(kinds) if kind.startswith(SPECTRAL)), None),
+        first_of_each(next((n for n in KINDS if kind.startswith(KINDS[n])), "Q") for kind in kinds),
         notes=(f"Extensions not taken for pictures, and not denoised: {names}.",) * bool(others),
     )
 

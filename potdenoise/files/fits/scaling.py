@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.files.holes import keep_holes
-from potdenoise.pixels import as_stored
+from potdenoise.image.holes import keep_holes
+from potdenoise.image.pixels import as_stored
 
 
 @dataclass(frozen=True)

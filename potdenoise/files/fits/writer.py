@@ -13,8 +13,8 @@ from potdenoise.arrays import Array
 from potdenoise.files.fits.compression import recompressed
 from potdenoise.files.fits.reader import Source, open_units, stored_plane
 from potdenoise.files.fits.scaling import Scaling
-from potdenoise.files.holes import holes
-from potdenoise.files.image import Image, Page
+from potdenoise.image.holes import holes
+from potdenoise.image.image import Image, Page
 
 RECORD = 2880
 COPY_BYTES = 2**24

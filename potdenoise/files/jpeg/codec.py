@@ -8,7 +8,6 @@ import imagecodecs
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.files.image import Colour, Image, Page, cut_short
 from potdenoise.files.jpeg.completeness import has_all_scans, runs_out
 from potdenoise.files.jpeg.segments import (
     APP0,
@@ -24,7 +23,8 @@ from potdenoise.files.jpeg.segments import (
     segments_of,
 )
 from potdenoise.files.jpeg.trailer import Trailer
-from potdenoise.files.samples import widened
+from potdenoise.image.image import Colour, Image, Page, cut_short
+from potdenoise.image.samples import widened
 
 DEFAULT_QUALITY = 95
 

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 
 from potdenoise.files import phones
-from potdenoise.files.image import Image, Metadata
+from potdenoise.image.image import Image, Metadata
 
 APP0, APP1, APP2, APP13, APP14, COMMENT = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xFE
 END, SCAN = 0xD9, 0xDA

@@ -6,7 +6,7 @@ import numpy as np
 from tifffile import PHOTOMETRIC
 
 from potdenoise.arrays import Array
-from potdenoise.files.image import Page
+from potdenoise.image.image import Page
 
 ROUGHEST_LOOKUP_STEP = 2**16 // 8
 MARKED_SHARE = 1 / 32  # of a display table's colours at each end, which may flag clipping

@@ -10,8 +10,13 @@ import numpy as np
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TIFF
 
 from potdenoise.arrays import Array, Region, Sliceable
-from potdenoise.files.holes import parse_nodata
-from potdenoise.files.image import (
+from potdenoise.files.tiff import segments
+from potdenoise.files.tiff.palettes import has_palette, in_full_colour
+from potdenoise.files.tiff.segments import JPEGS
+from potdenoise.files.tiff.tags import GDAL_METADATA, GDAL_NODATA, Dialect
+from potdenoise.files.unreadable import CAMERA_RAW
+from potdenoise.image.holes import parse_nodata
+from potdenoise.image.image import (
     COLOUR_SAMPLES,
     SMALL_PAGE_BYTES,
     Colour,
@@ -20,13 +25,8 @@ from potdenoise.files.image import (
     check_size,
     cut_short,
 )
-from potdenoise.files.tiff import segments
-from potdenoise.files.tiff.palettes import has_palette, in_full_colour
-from potdenoise.files.tiff.segments import JPEGS
-from potdenoise.files.tiff.tags import GDAL_METADATA, GDAL_NODATA, Dialect
-from potdenoise.files.unreadable import CAMERA_RAW
-from potdenoise.pipeline.windows import Window
-from potdenoise.tiles import whole
+from potdenoise.image.lazy import LazyPixels
+from potdenoise.image.tiles import whole
 
 COLOURS: dict[int, Colour] = {
     PHOTOMETRIC.MINISWHITE: "grey",
@@ -71,7 +71,7 @@ def stored_page(path: Path, directory: Any, shift: int = 0) -> Page:
             dialect = Dialect(file.byteorder, file.is_bigtiff)
             return segments.decode_subsampled(path, directory, dialect)
         if directory.is_tiled and directory.nbytes > SMALL_PAGE_BYTES:
-            return Window(shape, dtype, decode)
+            return LazyPixels(shape, dtype, decode)
         if is_raw(directory):
             start, stored = directory.dataoffsets[0] + shift, dtype.newbyteorder(file.byteorder)
             planes = np.fromfile(path, stored, directory.size, offset=start)
@@ -97,10 +97,10 @@ def with_mask(page: Page, mask: Page) -> Page:
     """`page` with the transparency mask that is stored beside it as its alpha."""
     shape = (*page.shape[:2], page.shape[2] + 1)
 
-    def open_both() -> Window:
+    def open_both() -> LazyPixels:
         pixels, shown = page.open(), mask.open()
         opaque = page.dtype.type(page.white)
-        return Window(
+        return LazyPixels(
             shape, page.dtype, lambda at: np.dstack([pixels[at], (shown[at] > 0) * opaque])
         )
 

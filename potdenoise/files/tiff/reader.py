@@ -8,10 +8,10 @@ from typing import Any
 
 from tifffile import TiffFile
 
-from potdenoise.files.image import Image, Metadata, Page, Refusal, check_count, cut_short
 from potdenoise.files.tiff import tags
 from potdenoise.files.tiff.pixels import is_raw, page_of, with_mask
 from potdenoise.files.tiff.segments import is_lossy_jpeg
+from potdenoise.image.image import Image, Metadata, Page, Refusal, check_count, cut_short
 
 PER_INCH = {2: 1, 3: 2.54}  # by the resolution's unit
 
@@ -55,9 +55,9 @@ def read(path: Path) -> Image:
         source = Source(path, dialect, planes)
         if all(page.preview for page in pages):
             pages = [replace(page, preview=False) for page in pages]
-        stack, band_axis = _axes(file, sum(not page.preview for page in pages))
+        stack, names = _axes(file, sum(not page.preview for page in pages))
         lossy = is_lossy_jpeg(path, directories[0])
-    return Image(pages, source, lambda: _metadata(source), stack, band_axis, lossy)
+    return Image(pages, source, lambda: _metadata(source), stack, names, lossy)
 
 
 def _directories(file: TiffFile) -> list[Any]:
@@ -121,15 +121,14 @@ def _is_preview(plane: Plane) -> bool:
     return plane.directory.is_reduced or plane.directory.is_mask
 
 
-def _axes(file: TiffFile, count: int) -> tuple[tuple[int, ...], int | None]:
+def _axes(file: TiffFile, count: int) -> tuple[tuple[int, ...], str]:
     if count == 1 or not (file.is_ome or file.is_imagej or file.is_shaped):
-        return (), None
+        return (), ""
     series = file.series[0]
     depth = series.ndim - series.keyframe.ndim
     if math.prod(series.shape[:depth]) != count:
-        return (), None
-    names = series.axes[:depth]
-    return series.shape[:depth], names.index("C") if "C" in names else None
+        return (), ""
+    return series.shape[:depth], "".join(n if n in "TZC" else "Q" for n in series.axes[:depth])
 
 
 def _metadata(source: Source) -> Metadata:

@@ -11,7 +11,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, PREDICTOR, TIFF
 
 from potdenoise.arrays import Array, Region
 from potdenoise.files.tiff import tags
-from potdenoise.tiles import relative, sides
+from potdenoise.image.tiles import relative, sides
 
 JPEGS = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
 LOSSLESS_FRAMES, START_OF_SCAN = (0xC3, 0xCB), 0xDA

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from potdenoise.arrays import Array, Region, Sliceable
-from potdenoise.files.image import Page
 from potdenoise.files.pyramids import boxes, shrink
-from potdenoise.pipeline.windows import Window
-from potdenoise.tiles import sides
+from potdenoise.image.image import Page
+from potdenoise.image.lazy import LazyPixels
+from potdenoise.image.tiles import sides
 
 BAND_BYTES = 2**28
 BLOCK_SAMPLES = 2**24
@@ -43,7 +43,7 @@ def with_rebuilt_levels(pages: list[Page], levels: Sequence[bool], scratch: Path
         if not page.preview:
             upper = None
         if levels[number] and upper is not None and _lies_above(upper, page):
-            lower = Window(page.shape, page.dtype, partial(_shrink_in_parts, upper, page))
+            lower = LazyPixels(page.shape, page.dtype, partial(_shrink_in_parts, upper, page))
             page = _holding(page, lower)
         if number in needed and page.denoised:
             upper = _spooled(page.open(), scratch)
@@ -59,7 +59,7 @@ def _holding(page: Page, pixels: Sliceable) -> Page:
     return replace(page, open=lambda: pixels, denoised=True)
 
 
-def _spooled(pixels: Sliceable, folder: Path) -> Window:
+def _spooled(pixels: Sliceable, folder: Path) -> LazyPixels:
     """`pixels` computed once into a nameless file, which goes when the window does."""
     file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
     for band in _bands(pixels, 1):
@@ -68,7 +68,9 @@ def _spooled(pixels: Sliceable, folder: Path) -> Window:
     file.flush()
     shape, dtype = pixels.shape, pixels.dtype
     # Mapped anew for each read, so that what was read does not stay in memory.
-    window = Window(shape, dtype, lambda at: np.array(np.memmap(file, dtype, "r", shape=shape)[at]))
+    window = LazyPixels(
+        shape, dtype, lambda at: np.array(np.memmap(file, dtype, "r", shape=shape)[at])
+    )
     weakref.finalize(window, file.close)
     return window
 

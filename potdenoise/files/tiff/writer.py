@@ -13,9 +13,7 @@ import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TIFF, TiffWriter
 
 from potdenoise.arrays import Array
-from potdenoise.files.image import COLOUR_SAMPLES, Image, Page
 from potdenoise.files.jpeg import DEFAULT_QUALITY
-from potdenoise.files.samples import widened
 from potdenoise.files.tiff import tags
 from potdenoise.files.tiff.ome import point_to_itself
 from potdenoise.files.tiff.palettes import has_palette
@@ -23,6 +21,8 @@ from potdenoise.files.tiff.pixels import flipped, is_raw, stored_page, without_m
 from potdenoise.files.tiff.reader import Plane, Source
 from potdenoise.files.tiff.segments import is_lossy_jpeg
 from potdenoise.files.tiff.streaming import tiles, with_rebuilt_levels
+from potdenoise.image.image import COLOUR_SAMPLES, Image, Page
+from potdenoise.image.samples import widened
 
 LARGEST_CLASSIC = 2**32 - 2**28  # bytes of pixels that leave room for the tags
 TILE = (512, 512)

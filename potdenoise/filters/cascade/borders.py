@@ -5,9 +5,9 @@ windows in a row may run over.
 """
 
 from potdenoise.arrays import Array
-from potdenoise.compiled import kernel
 from potdenoise.filters.cascade.stage import STRIDES
-from potdenoise.simd import LANES
+from potdenoise.kernels.compiled import kernel
+from potdenoise.kernels.simd import LANES
 
 BORDER = 2 * max(STRIDES)
 SLACK = LANES * max(STRIDES)

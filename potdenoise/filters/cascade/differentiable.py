@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from potdenoise.filters.cascade.conditioning import Conditions, conditioned
-from potdenoise.filters.cascade.stage import Cascade, Stage, plane_count
+from potdenoise.filters.cascade.stage import Cascade, Move, Stage, plane_count, walk
 
 
 def run_cascade(
@@ -25,20 +25,19 @@ def run_cascade(
     channels = noisy.shape[1]
     estimate = entry = functional.pad(noisy, (0, 0, 0, 0, 0, plane_count(cascade) - channels))
     finer: list[tuple[Tensor, Tensor, Tensor]] = []
-    for stage in (*cascade, None):
-        scale = stage.scale if stage else 1
-        while 2 ** len(finer) < scale:
+    for step in walk(cascade):
+        if step is Move.DOWN:
             finer.append((estimate, entry, level))
             estimate = entry = functional.avg_pool2d(estimate, 2)
             level = functional.avg_pool2d(level, 2)
-        while 2 ** len(finer) > scale:
-            step = _enlarged(estimate - entry)
+        elif step is Move.UP:
+            coarse = _enlarged(estimate - entry)
             estimate, entry, level = finer.pop()
-            estimate = estimate + step
-        if stage:
-            *weights, fidelity = conditioned(stage, given, torch)
-            step = (change or stage_change)(stage, estimate, level, weights)
-            estimate = torch.lerp(estimate, entry, fidelity[..., None, None]) + step
+            estimate = estimate + coarse
+        else:
+            *weights, fidelity = conditioned(step, given, torch)
+            removal = (change or stage_change)(step, estimate, level, weights)
+            estimate = torch.lerp(estimate, entry, fidelity[..., None, None]) + removal
     return noisy + (estimate[:, :channels] - noisy).clamp(-bound, bound)
 
 

@@ -5,7 +5,7 @@ than its area.
 """
 
 from potdenoise.arrays import Region
-from potdenoise.filters.cascade.stage import Cascade, period
+from potdenoise.filters.cascade.stage import Cascade, Move, period, walk
 
 Span = tuple[int, int]
 
@@ -33,16 +33,15 @@ def _trace(cascade: Cascade, axis: int, wanted: Span, extent: int) -> tuple[list
     """Backwards through the stages along one axis: their spans, and what the input must hold."""
     needs = [wanted]  # for each scale from the full one to the current one
     spans: list[Span] = []
-    for stage in (*reversed(cascade), None):
-        scale = stage.scale if stage else 1
-        while 2 ** (len(needs) - 1) < scale:
+    for step in reversed(walk(cascade)):
+        if step is Move.UP:
             low, high = needs[-1]
             needs.append(((low - 1) // 2, high // 2 + 1))
-        while 2 ** (len(needs) - 1) > scale:
+        elif step is Move.DOWN:
             low, high = needs.pop()
             needs[-1] = (min(needs[-1][0], 2 * low), max(needs[-1][1], 2 * high))
-        if stage:
-            stride, shift = stage.stride, stage.offset[axis]
+        else:
+            scale, stride, shift = step.scale, step.stride, step.offset[axis]
             low, high = max(needs[-1][0], 0), min(needs[-1][1], extent // scale)
             low, high = (
                 low - (low + shift) % stride - stride,

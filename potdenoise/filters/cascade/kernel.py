@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.compiled import kernel
 from potdenoise.filters.cascade.borders import BORDER, mirror_border
-from potdenoise.filters.cascade.windows import (
+from potdenoise.filters.cascade.panels import (
     Covered,
     panel_count,
     place_windows,
     read_windows,
     subtract_windows,
 )
-from potdenoise.simd import VECTORS, Finished, panel, plain_product, product_then
+from potdenoise.kernels.compiled import kernel
+from potdenoise.kernels.simd import VECTORS, Finished, panel, plain_product, product_then
 
 
 @product_then

@@ -1,6 +1,5 @@
-"""A trained cascade for grey, for colour or for both, as a model that the pipeline can run."""
+"""A trained cascade for grey, for colour or for both, as a model that the engine can run."""
 
-import os
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +8,6 @@ import numpy as np
 from potdenoise.archive import Archive
 from potdenoise.arrays import Array, Region
 from potdenoise.extras import needs_extra
-from potdenoise.filtering import TileFilter
 from potdenoise.filters.cascade.conditioning import trait_count
 from potdenoise.filters.cascade.footprint import reach
 from potdenoise.filters.cascade.runner import Runner
@@ -24,26 +22,23 @@ from potdenoise.filters.cascade.stage import (
     period,
     plane_count,
 )
+from potdenoise.filters.model import TileFilter, TrainedModel
 
 # Pixels times planes in a tile. More would spare margins, but each thread holds several copies.
 TILE_VALUES = 2**22
 
 
 @dataclass(frozen=True)
-class CascadeModel:
+class CascadeModel(TrainedModel):
     cascades: dict[str, Cascade]  # under "grey", "colour" or both
     settings: dict[str, Any]  # how each was made, under the same names
     device: str = "cpu"
 
     def prepare(self, spectrum: Array, contrast: float) -> TileFilter:
-        wanted = "colour" if len(spectrum) == 3 else "grey"
-        cascade = self.cascades.get(wanted) or next(iter(self.cascades.values()))
-        if channel_count(cascade) == len(spectrum):
-            run = self._runner(cascade, spectrum)
-        elif wanted == "colour":
-            run = self._channel_by_channel(cascade, spectrum)
-        else:
-            run = self._as_colour(cascade, spectrum)
+        by_planes = {channel_count(cascade): cascade for cascade in self.cascades.values()}
+        cascade = by_planes.get(len(spectrum)) or by_planes[min(by_planes)]
+        fits = channel_count(cascade) == len(spectrum)
+        run = (self._runner if fits else self._plane_by_plane)(cascade, spectrum)
         return TileFilter(run, reach(cascade), period(cascade), TILE_VALUES // plane_count(cascade))
 
     def joined(self, other: "CascadeModel") -> "CascadeModel":
@@ -70,9 +65,6 @@ class CascadeModel:
             for number, stage in enumerate(cascade, 1)
         ]
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        self.to_archive().save(path)
-
     def to_archive(self) -> Archive:
         arrays = {}
         for name, cascade in self.cascades.items():
@@ -97,23 +89,19 @@ class CascadeModel:
 
         return DeviceRunner(cascade, spectrum, self.device)
 
-    def _channel_by_channel(self, cascade: Cascade, spectrum: Array) -> Any:
+    def _plane_by_plane(self, cascade: Cascade, spectrum: Array) -> Any:
+        """A cascade of several planes sees each as its first, with nothing in the others."""
+        count = channel_count(cascade)
+        first = np.eye(count, 1, dtype=np.float32)[..., None] * np.float32(count**0.5)
         units = np.sqrt(spectrum.mean(axis=(1, 2))).clip(min=1e-3).astype(np.float32)
-        runners = [self._runner(cascade, spectrum[[c]] / units[c] ** 2) for c in range(3)]
+        gains = [first / unit for unit in units]
+        runners = [self._runner(cascade, s * g**2) for s, g in zip(spectrum, gains, strict=True)]
 
         def run(planes: Array, level: Array, wanted: Region) -> Array:
-            return np.concatenate(
-                [units[c] * runners[c](planes[[c]] / units[c], level, wanted) for c in range(3)]
+            each = zip(runners, planes, gains, strict=True)
+            return np.array(
+                [r(plane * gain, level, wanted)[0] / gain[0] for r, plane, gain in each]
             )
-
-        return run
-
-    def _as_colour(self, cascade: Cascade, spectrum: Array) -> Any:
-        no_colour = np.array([3**0.5, 0, 0], np.float32)[:, None, None]
-        runner = self._runner(cascade, spectrum * no_colour**2)
-
-        def run(planes: Array, level: Array, wanted: Region) -> Array:
-            return runner(planes * no_colour, level, wanted)[:1] / no_colour[0]
 
         return run
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.compiled import kernel
 from potdenoise.filters.cascade.borders import BORDER, SLACK
+from potdenoise.kernels.compiled import kernel
 
 NEAR, FAR = np.float32(0.75), np.float32(0.25)
 

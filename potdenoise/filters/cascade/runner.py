@@ -11,7 +11,7 @@ from potdenoise.filters.cascade.footprint import footprints
 from potdenoise.filters.cascade.kernel import run_stage
 from potdenoise.filters.cascade.memory import Memory, borrowed_memory
 from potdenoise.filters.cascade.pyramid import add_doubled, bounded, halve
-from potdenoise.filters.cascade.stage import Cascade, plane_count
+from potdenoise.filters.cascade.stage import Cascade, Move, plane_count, walk
 
 KEEP_NOTHING = np.empty((0, 0, 0), np.float32)
 
@@ -47,14 +47,21 @@ class Runner:
         # The kernels clamp their coordinates, so one pixel stands for a level that is constant.
         level = level[:1, :1].copy() if level.strides == (0, 0) else np.ascontiguousarray(level)
         scales = [_Scale(entry, entry, level, plane_count(self.cascade), memory)]
-        regions = footprints(self.cascade, wanted, noisy.shape[1:])
-        for stage, weights, covered in zip(self.cascade, self.weights, regions, strict=True):
-            here = _move(scales, stage.scale)
-            result = here.spare()
-            planes = (here.estimate, here.entry, here.level, result)
-            run_stage(weights, stage.stride, covered, *planes, KEEP_NOTHING)
-            here.estimate = result
-        here, part = _move(scales, 1), noisy[:, *wanted]
+        stages = zip(self.weights, footprints(self.cascade, wanted, noisy.shape[1:]), strict=True)
+        for step in walk(self.cascade):
+            if step is Move.DOWN:
+                scales.append(scales[-1].halved())
+            elif step is Move.UP:
+                coarse, here = scales.pop(), scales[-1]
+                result = here.spare()
+                add_doubled(coarse.estimate, coarse.entry, here.estimate, result)
+                here.estimate = result
+            else:
+                (weights, covered), here = next(stages), scales[-1]
+                planes = (here.estimate, here.entry, here.level, result := here.spare())
+                run_stage(weights, step.stride, covered, *planes, KEEP_NOTHING)
+                here.estimate = result
+        here, part = scales[0], noisy[:, *wanted]
         result = np.empty(part.shape, np.float32)
         corner = (wanted[0].start, wanted[1].start)
         bounded(here.estimate, entry, level, self.bound, corner, result)
@@ -86,15 +93,3 @@ class _Scale:
             level = np.empty((height, width), np.float32)
             halve(self.level[None], level[None], 0, height, width)
         return _Scale(entry, entry, level, self.planes, self.memory, reduction)
-
-
-def _move(scales: list[_Scale], scale: int) -> _Scale:
-    """Go down the pyramid to `scale`, or come back up to it with what the coarse stages changed."""
-    while scales[-1].reduction < scale:
-        scales.append(scales[-1].halved())
-    while scales[-1].reduction > scale:
-        coarse, fine = scales.pop(), scales[-1]
-        result = fine.spare()
-        add_doubled(coarse.estimate, coarse.entry, fine.estimate, result)
-        fine.estimate = result
-    return scales[-1]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from enum import Enum
 from typing import Any
 
 CHANNELS = {"grey": 1, "colour": 3}
@@ -71,3 +72,19 @@ def plane_count(cascade: Cascade) -> int:
 def period(cascade: Cascade) -> int:
     """The shift, in pixels, that maps every stage's grid of windows onto itself."""
     return max(stage.scale * stage.stride for stage in cascade)
+
+
+class Move(Enum):
+    DOWN = "to the next coarser scale"
+    UP = "back to the finer one, with what the coarse stages changed"
+
+
+def walk(cascade: Cascade) -> list[Stage | Move]:
+    """The stages, with the moves through the pyramid that lead to each and home again."""
+    steps: list[Stage | Move] = []
+    depth = 0
+    for stage in cascade:
+        wanted = SCALES.index(stage.scale)
+        steps += [*[Move.DOWN] * (wanted - depth), *[Move.UP] * (depth - wanted), stage]
+        depth = wanted
+    return steps + [Move.UP] * depth

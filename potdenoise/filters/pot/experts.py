@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.compiled import kernel
+from potdenoise.kernels.compiled import kernel
 
 
 @dataclass(frozen=True)

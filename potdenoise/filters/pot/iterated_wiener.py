@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.compiled import kernel
 from potdenoise.filters.pot.experts import Experts
 from potdenoise.filters.pot.windows import Solver
-from potdenoise.simd import PANEL, multiply, panel
+from potdenoise.kernels.compiled import kernel
+from potdenoise.kernels.simd import PANEL, multiply, panel
 
 # Independent experts reach their least error about where they converge. Pooled or overlapping ones
 # go on to flatten texture, which their prior finds the likeliest of all, so they are stopped early.

@@ -1,7 +1,6 @@
 """A trained Product of Student-t model: its file, and its filter for an image's noise."""
 
 import math
-import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from potdenoise.archive import Archive
 from potdenoise.arrays import Array, Region
-from potdenoise.filtering import TileFilter
+from potdenoise.filters.model import TileFilter, TrainedModel
 from potdenoise.filters.pot.experts import Experts, torus_pooling
 from potdenoise.filters.pot.iterated_wiener import iterated_wiener
 from potdenoise.filters.pot.shrinkage import decouples, shrinkage
@@ -25,7 +24,7 @@ TILE_WORK = 2**30
 
 
 @dataclass(frozen=True)
-class PotModel:
+class PotModel(TrainedModel):
     experts: Experts  # with filters over a window's pixels, in units of the image's contrast
     # (pixels, count) fixed filters for the directions that sphering discarded, an expert to each
     spare: Array
@@ -107,9 +106,6 @@ class PotModel:
         }
         arrays = {name: np.asarray(array, np.float32) for name, array in arrays.items()}
         return Archive("pot", arrays, self.settings)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        self.to_archive().save(path)
 
     @classmethod
     def from_archive(cls, archive: Archive) -> "PotModel":

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.compiled import kernel
 from potdenoise.filters.pot.experts import Experts
 from potdenoise.filters.pot.windows import Solver
-from potdenoise.simd import PANEL, multiply, panel
+from potdenoise.kernels.compiled import kernel
+from potdenoise.kernels.simd import PANEL, multiply, panel
 
 
 def decouples(experts: Experts, covariance: Array) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from potdenoise.arrays import Array, Region
-from potdenoise.compiled import kernel
-from potdenoise.simd import PANEL
-from potdenoise.tiles import relative, with_margin
+from potdenoise.image.tiles import relative, with_margin
+from potdenoise.kernels.compiled import kernel
+from potdenoise.kernels.simd import PANEL
 
 # Takes float32 windows (panels, pixels, PANEL) and their noise levels (panels, PANEL), and replaces
 # each window by the change that denoises it.

@@ -3,16 +3,16 @@
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.compiled import kernel
 from potdenoise.filters.cascade.borders import fold_border, mirror_border
-from potdenoise.filters.cascade.windows import (
+from potdenoise.filters.cascade.panels import (
     Covered,
     panel_count,
     place_windows,
     read_windows,
     subtract_windows,
 )
-from potdenoise.simd import LANES, PANEL, VECTORS, multiply, panel
+from potdenoise.kernels.compiled import kernel
+from potdenoise.kernels.simd import LANES, PANEL, VECTORS, multiply, panel
 from potdenoise.training.cascade.outer_products import add_outer_products
 
 

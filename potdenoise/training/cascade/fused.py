@@ -11,9 +11,9 @@ from torch.nn import functional
 from potdenoise.arrays import Array
 from potdenoise.filters.cascade.borders import bordered_shape, inside
 from potdenoise.filters.cascade.kernel import run_stage
+from potdenoise.filters.cascade.panels import panel_count
 from potdenoise.filters.cascade.stage import Stage
-from potdenoise.filters.cascade.windows import panel_count
-from potdenoise.simd import HAS_BFLOAT16, PANEL
+from potdenoise.kernels.simd import HAS_BFLOAT16, PANEL
 from potdenoise.threads import threaded_map
 from potdenoise.training.cascade.adjoint import run_adjoint
 

@@ -8,8 +8,8 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from potdenoise.arrays import Array
-from potdenoise.compiled import kernel
-from potdenoise.simd import LANES, PANEL, Finished, Operand, product_then, shuffled
+from potdenoise.kernels.compiled import kernel
+from potdenoise.kernels.simd import LANES, PANEL, Finished, Operand, product_then, shuffled
 
 
 @kernel

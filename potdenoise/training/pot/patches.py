@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from potdenoise.arrays import Array
-from potdenoise.compiled import kernel
+from potdenoise.kernels.compiled import kernel
 
 # Flat patches and those with a missing pixel are dropped afterwards, so draw some to spare.
 OVERSAMPLING = 2

@@ -7,8 +7,8 @@ from numpy.random import Generator
 from scipy import linalg
 
 from potdenoise.arrays import Array
-from potdenoise.compiled import kernel
 from potdenoise.filters.pot.experts import Experts
+from potdenoise.kernels.compiled import kernel
 
 # A Gamma draw of small shape can round to 0, which would send its response to infinity.
 SMALLEST_PRECISION = 1e-12

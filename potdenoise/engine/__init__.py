@@ -1,0 +1,1 @@
+"""From an image and settings to units of work, and from a unit and a region to pixels."""

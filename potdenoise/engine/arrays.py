@@ -1,0 +1,74 @@
+"""The Python API for denoising an array."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from potdenoise.engine.result import Result
+from potdenoise.engine.settings import Run, Settings
+from potdenoise.engine.survey import page_noise
+from potdenoise.filters.registry import DEFAULT_MODEL, ModelChoice
+from potdenoise.image.axes import Axes, array_image
+from potdenoise.image.pixels import masked_like, unmasked
+from potdenoise.noise.model import NoiseModel
+from potdenoise.noise.saving import load_noise
+
+
+def denoise(
+    image: Any,
+    sigma: float | None = None,
+    model: ModelChoice = DEFAULT_MODEL,
+    strength: float = 1.0,
+    threads: int | None = None,
+    *,
+    channel_axis: int | None = None,
+    axes: str | None = None,
+    noise: NoiseModel | str | os.PathLike[str] | None = None,
+    device: str = "cpu",
+) -> Any:
+    """A denoised copy of `image`, with its shape, dtype and units.
+
+    Args:
+        image: (height, width) grey, or (height, width, 3 or 4) RGB or RGBA. Alpha, and pixels that
+            are transparent, masked, NaN or infinite, come back as they are. A Dask array gives a
+            lazy one.
+        sigma: White noise's standard deviation, in the image's units. Without it, the noise is
+            estimated for each picture.
+        model: "fast", "standard", "best", "paper", "wiener2", a model file or a loaded model.
+        strength: Multiplies the noise's standard deviation. 0 returns the input.
+        threads: All the available cores by default. It does not change the result.
+        channel_axis: Needed for any other shape. Of the remaining axes, the last two are the height
+            and width and the others count separate pictures. Three channels are RGB, four are RGBA,
+            and any other number are separate grey pictures.
+        axes: In place of `channel_axis`, a letter for each axis, such as "TZCYX". S is the samples
+            of a colour, and Q any other axis.
+        noise: A `NoiseModel`, or a file that one was saved to, in place of the estimate.
+        device: "cpu", or a PyTorch device such as "cuda".
+    """
+    settings = Settings(model, device, sigma, load_noise(noise), strength, bands=False)
+    run = Run.begin(settings, threads)
+    if hasattr(image, "rechunk"):
+        from potdenoise.engine.chunks import denoise_chunks
+
+        return denoise_chunks(image, channel_axis, axes, replace(run, threads=threads or 1))
+    plain = unmasked(image)
+    layout = Axes.of_array(plain, channel_axis, axes)
+    pages = Result(array_image(plain, layout), run).image.pages
+    if len(pages) == 1 and layout.order == sorted(layout.order):  # which spares a copy
+        result = pages[0].load().reshape(plain.shape).astype(plain.dtype, copy=False)
+    else:
+        layout.fill(result := np.empty(plain.shape, plain.dtype), pages)
+    return masked_like(image, result)
+
+
+def estimate_noise(
+    image: Any, *, channel_axis: int | None = None, axes: str | None = None
+) -> NoiseModel:
+    """The noise of one grey or colour picture. Its `sigma` is in the image's units."""
+    plain = unmasked(image)
+    pages = array_image(plain, Axes.of_array(plain, channel_axis, axes)).pages
+    if (count := len(pages) * len(pages[0].layers)) > 1:
+        raise ValueError(f"The array holds {count} pictures. Give one at a time.")
+    return page_noise(pages[0])

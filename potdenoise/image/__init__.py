@@ -1,0 +1,1 @@
+"""What arrays and files both become: pages of lazy pixels, along named axes."""

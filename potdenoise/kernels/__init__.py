@@ -1,0 +1,1 @@
+"""Numba's options and cache, and products in vector registers."""

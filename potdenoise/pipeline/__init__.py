@@ -1,1 +1,0 @@
-"""From an array, through noise, tiles and a filter, to an array."""
