@@ -26,6 +26,10 @@ def denoise(
     channel_axis: int | None = None,
     axes: str | None = None,
     noise: NoiseModel | str | os.PathLike[str] | None = None,
+    chroma: float | None = None,
+    keep_flux: bool | None = None,
+    hot_pixels: bool | None = None,
+    stripes: bool = False,
     device: str = "cpu",
 ) -> Any:
     """A denoised copy of `image`, with its shape, dtype and units.
@@ -37,7 +41,8 @@ def denoise(
         sigma: White noise's standard deviation, in the image's units. Without it, the noise is
             estimated for each picture.
         model: "fast", "standard", "best", "paper", "wiener2", a model file or a loaded model.
-        strength: Multiplies the noise's standard deviation. 0 returns the input.
+        strength: Above 1, multiplies the noise's standard deviation. Below 1, that share of the
+            noise is removed, and the rest stays as grain. 0 returns the input.
         threads: All the available cores by default. It does not change the result.
         channel_axis: Needed for any other shape. Of the remaining axes, the last two are the height
             and width and the others count separate pictures. Three channels are RGB, four are RGBA,
@@ -45,9 +50,24 @@ def denoise(
         axes: In place of `channel_axis`, a letter for each axis, such as "TZCYX". S is the samples
             of a colour, and Q any other axis.
         noise: A `NoiseModel`, or a file that one was saved to, in place of the estimate.
+        chroma: The same as `strength`, for colour alone.
+        keep_flux: Keep the flux of faint sources. By default, for fields of point sources.
+        hot_pixels: Mend single pixels that no optics could make. By default, for mosaics.
+        stripes: Remove each row's and each column's own offset.
         device: "cpu", or a PyTorch device such as "cuda".
     """
-    settings = Settings(model, device, sigma, load_noise(noise), strength, bands=False)
+    settings = Settings(
+        model=model,
+        device=device,
+        sigma=sigma,
+        noise=load_noise(noise),
+        strength=strength,
+        bands=False,
+        chroma=chroma,
+        keep_flux=keep_flux,
+        hot_pixels=hot_pixels,
+        stripes=stripes,
+    )
     run = Run.begin(settings, threads)
     if hasattr(image, "rechunk"):
         from potdenoise.engine.chunks import denoise_chunks

@@ -1,56 +1,49 @@
-"""Between stored pixels and the centred float32 opponent planes that filters work on."""
+"""From stored pixels to the centred float32 planes that filters work on."""
 
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.image.pixels import storable_range
 from potdenoise.kernels.compiled import kernel
 from potdenoise.noise.colour import opponent_matrix
-from potdenoise.noise.model import NoiseModel, interpolate
-
-# In deviations of the noise. Squares of it still fit in float32.
-LARGEST_VALUE = 1e12
+from potdenoise.noise.stabilising import LARGEST_VALUE
 
 
 def to_planes(pixels: Array, channels: int, centre: float, unit: float) -> Array:
-    """(height, width, stored) to (channels, height, width)."""
-    pixels = _native(pixels)
+    """Native (height, width, 1 or 3) to (channels, height, width)."""
     planes = np.empty((channels, *pixels.shape[:2]), np.float32)
-    _load(pixels, _mixing(channels, pixels.shape[2]) / unit, centre, planes)
+    _load(pixels, mixing(channels, pixels.shape[2]) / unit, centre, planes)
     return planes
 
 
-def to_pixels(pixels: Array, change: Array, unit: float, noise: NoiseModel) -> Array:
-    """`pixels` plus the filter's `change` to their planes, less the bias that clipping left.
-
-    Adding the change keeps whatever digits of the pixels float32 could not hold.
-    """
-    native = _native(pixels)
-    result = np.empty_like(native)
-    _store(
-        native,
-        np.ascontiguousarray(change),
-        np.linalg.pinv(_mixing(len(change), pixels.shape[2])) * unit,
-        noise.bias.astype(np.float64) if noise.bias.any() else np.empty(0),
-        (float(noise.darkest), float(noise.brightest)),
-        storable_range(pixels.dtype),
-        native.dtype.kind != "f",
-        result,
-    )
-    return result.astype(pixels.dtype, copy=False)
-
-
-def _mixing(channels: int, stored: int) -> Array:
+def mixing(channels: int, stored: int) -> Array:
     """Grey stored as RGB has one plane, whose change goes to its three channels alike."""
     return opponent_matrix(channels) if channels == stored else np.full((1, stored), 1 / stored)
 
 
-def _native(pixels: Array) -> Array:
+def mixed(matrix: Array, planes: Array) -> Array:
+    """`matrix` times the planes. BLAS's rounding would depend on the size of the tile."""
+    result = np.zeros((len(matrix), *planes.shape[1:]), np.float32)
+    _mix(matrix.astype(np.float32, order="C"), np.ascontiguousarray(planes), result)
+    return result
+
+
+def native(pixels: Array) -> Array:
     """The one layout that the kernels are compiled for. Numba has no 16- or 128-bit floats."""
     dtype = pixels.dtype.newbyteorder("=")
     if dtype.kind == "f":
         dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
     return np.require(pixels, dtype, ["C", "A", "W"])
+
+
+@kernel
+def _mix(matrix: Array, planes: Array, result: Array) -> None:
+    for y in range(planes.shape[1]):
+        for row in range(len(matrix)):
+            target = result[row, y]
+            for column in range(len(planes)):
+                weight, source = matrix[row, column], planes[column, y]
+                for x in range(len(target)):
+                    target[x] += weight * source[x]
 
 
 @kernel
@@ -77,45 +70,3 @@ def _load(pixels: Array, mixing: Array, centre: float, planes: Array) -> None:
 @kernel
 def _limited(value: float) -> float:
     return min(max(value, -LARGEST_VALUE), LARGEST_VALUE)
-
-
-@kernel
-def _store(
-    pixels: Array,
-    change: Array,
-    unmixing: Array,
-    bias: Array,
-    span: tuple[float, float],
-    limits: tuple[float, float],
-    whole: bool,
-    result: Array,
-) -> None:
-    height, width, stored = pixels.shape
-    values = np.empty(width * stored)
-    knots_per_unit = (len(bias) - 1) / (span[1] - span[0])
-    for y in range(height):
-        row, target = pixels[y].reshape(-1), result[y].reshape(-1)
-        if len(change) == 3:
-            first, second, third = change[0, y], change[1, y], change[2, y]
-            for x in range(width):
-                for channel in range(3):
-                    values[3 * x + channel] = (
-                        first[x] * unmixing[channel, 0]
-                        + second[x] * unmixing[channel, 1]
-                        + third[x] * unmixing[channel, 2]
-                    )
-        elif stored == 1:
-            first, weight = change[0, y], unmixing[0, 0]
-            for x in range(width):
-                values[x] = first[x] * weight
-        else:
-            for x in range(len(values)):
-                values[x] = change[0, y, x // 3] * unmixing[0, 0]
-        for x in range(len(values)):
-            values[x] += row[x]
-        if len(bias):
-            for x in range(len(values)):
-                values[x] -= interpolate(bias, (values[x] - span[0]) * knots_per_unit)
-        for x in range(len(values)):
-            value = np.rint(values[x]) if whole else values[x]
-            target[x] = min(max(value, limits[0]), limits[1])

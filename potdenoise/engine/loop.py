@@ -1,6 +1,7 @@
 """The one loop that every route maps over: read a region, denoise its tiles, and hand it on."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -24,6 +25,8 @@ def denoise_region(
     run: Run,
 ) -> list[Array]:
     """`region` of each of `frames`, from `sources`: all the frames that those depend on."""
+    if any(unit.samples.start == page.alpha for unit in units):  # it turned out to be a picture
+        page = replace(page, alpha=None)
     outer = hull([unit.source_region(region, page.shape) for unit in units])
     stored = {frame: np.asarray(source[outer]) for frame, source in sources.items()}
     block = Block(page, outer, {frame: straighten(each, page) for frame, each in stored.items()})

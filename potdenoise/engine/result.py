@@ -8,9 +8,10 @@ from potdenoise.arrays import Array, Region, Sliceable
 from potdenoise.engine.loop import denoise_region
 from potdenoise.engine.plan import Series, plan
 from potdenoise.engine.settings import Run
+from potdenoise.engine.stripes import destriped
 from potdenoise.engine.survey import Survey, read_sample, survey
 from potdenoise.engine.unit import Unit
-from potdenoise.engine.units import CubeUnit, make_unit
+from potdenoise.engine.units import CubeUnit, changes, make_unit
 from potdenoise.image.image import Image, Page
 from potdenoise.image.lazy import LazyPixels
 from potdenoise.image.tiles import corners, relative, sides, whole
@@ -39,10 +40,12 @@ class _Begun:
     def surveyed(self, run: Run) -> list[Survey]:
         if self.surveys is None:
             page = self.pages[0]
-            self.surveys = survey(page, read_sample(self.source(0)), run.settings)
+            self.surveys = survey(page, read_sample(self.source(0))[None], run.settings)
             for number in self.series.numbers if not page.preview else ():
                 for found in self.surveys:
                     run.findings.sigmas[number, found.samples.start] = found.noise.sigma
+                    if changes(found, run.settings):
+                        run.findings.treated_as.update(found.treated_as)
         return self.surveys
 
     def denoise(self, frame: int, region: Region, run: Run) -> None:
@@ -59,6 +62,9 @@ class _Begun:
 
 class Result:
     def __init__(self, image: Image, run: Run) -> None:
+        if run.settings.stripes:
+            image = replace(image, pages=[destriped(page) for page in image.pages])
+            run.findings.treated_as.add("stripes")
         self._image, self._run = image, run
         self._begun: dict[int, _Begun] = {}  # by the series' first page
         self._places = {
@@ -92,7 +98,7 @@ class Result:
             if series.kind == "cube":
                 return settings.may_change
             surveys = self._begin(series).surveyed(self._run)
-            if settings.may_change and any(found.noise.sigma for found in surveys):
+            if settings.stripes or any(changes(found, settings) for found in surveys):
                 return True
             del self._begun[number]
         return False

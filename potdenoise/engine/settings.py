@@ -24,9 +24,14 @@ class Settings:
     strength: float = 1.0
     bands: bool | None = None
     keep_sample: bool = False
+    chroma: float | None = None
+    keep_flux: bool | None = None
+    hot_pixels: bool | None = None
+    stripes: bool = False
 
     def __post_init__(self) -> None:
         check_settings(self.sigma, self.strength)
+        _check_number("chroma", self.colour_strength)
         if self.noise is not None and self.sigma is not None:
             raise ValueError("sigma and noise both state the noise. Give one.")
         if self.noise is not None and self.bands:
@@ -34,21 +39,34 @@ class Settings:
 
     @property
     def may_change(self) -> bool:
-        return self.strength > 0 and self.sigma != 0
+        return self.stripes or bool(self.hot_pixels) or (self.removes_noise and self.sigma != 0)
+
+    @property
+    def removes_noise(self) -> bool:
+        return self.strength > 0 or self.colour_strength > 0
+
+    @property
+    def colour_strength(self) -> float:
+        return self.strength if self.chroma is None else self.chroma
 
 
 def check_settings(sigma: float | None, strength: float = 1.0, threads: int | None = None) -> None:
-    for name, value in (("sigma", 0 if sigma is None else sigma), ("strength", strength)):
-        if not isinstance(value, Real) or not 0 <= float(value) <= LARGEST_SETTING:
-            raise ValueError(f"{name} must be 0 or more, up to {LARGEST_SETTING}, not {value}.")
+    _check_number("sigma", 0 if sigma is None else sigma)
+    _check_number("strength", strength)
     if threads is not None and (not isinstance(threads, Integral) or threads < 1):
         raise ValueError(f"threads must be a whole number, 1 or more, not {threads}.")
+
+
+def _check_number(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) <= LARGEST_SETTING:
+        raise ValueError(f"{name} must be 0 or more, up to {LARGEST_SETTING}, not {value}.")
 
 
 @dataclass
 class Findings:
     sigmas: dict[tuple[int, int], float] = field(default_factory=dict)  # by page and sample
     components: dict[int, int] = field(default_factory=dict)  # by the first page of each cube
+    treated_as: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
     sample: tuple[Array, Array] | None = None  # a picture before and after
 
@@ -62,6 +80,7 @@ class Findings:
 
     def merge(self, other: "Findings") -> None:
         self.sigmas |= other.sigmas
+        self.treated_as |= other.treated_as
         self.components |= other.components
         self.sample = self.sample or other.sample
 

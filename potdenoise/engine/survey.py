@@ -1,19 +1,21 @@
 """What is learned of a whole picture, from a sample of it, before any tile is filtered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from potdenoise.arrays import Array, Region, Sliceable
+from potdenoise.engine.constant import Constancy
 from potdenoise.engine.settings import Settings
-from potdenoise.engine.sky import is_sky
 from potdenoise.image.holes import hidden_pixels
 from potdenoise.image.image import Page
 from potdenoise.image.samples import straighten
-from potdenoise.noise.estimation import estimate_from_patches
+from potdenoise.noise.blocks import cut_blocks
+from potdenoise.noise.content import bayer_pattern, behave_as_colour, is_star_field
+from potdenoise.noise.estimation import estimate_from_patches, sensor_noise
 from potdenoise.noise.model import NoiseModel
-from potdenoise.noise.sampling import sample_regions
-from potdenoise.noise.values import robust_range, spread_pixels
+from potdenoise.noise.sampling import sample_spans
+from potdenoise.noise.values import clipped_range, read_values, robust_range, spread_pixels
 from potdenoise.threads import one_blas_thread
 
 LARGEST_PIXEL = 1e120  # sums of squares must fit in a float
@@ -22,50 +24,115 @@ LARGEST_PIXEL = 1e120  # sums of squares must fit in a float
 @dataclass(frozen=True)
 class Survey:
     samples: slice  # of the page
-    noise: NoiseModel  # with one channel for grey stored as RGB
-    centre: float  # a typical brightness, taken off before the cast to float32
-    contrast: float  # the robust range of brightness
-    sky: bool = False  # nearly all background, so that the flux of faint sources is kept
+    noise: NoiseModel  # with one channel for grey stored as RGB, and for a mosaic's sites
+    centre: float = 0.0  # a typical brightness, taken off before the cast to float32
+    contrast: float = 1.0  # the robust range of brightness
+    clipped: tuple[float, float] = (-np.inf, np.inf)  # the range that the values were held to
+    constancy: Constancy = field(default_factory=Constancy)
+    mosaic: str = ""  # as in `Page`
+    separate: bool = False  # one of the channels that a colour's place held
+    keep_flux: bool = False
+    hot_pixels: bool = False
+
+    @property
+    def treated_as(self) -> list[str]:
+        flags = self.mosaic, self.separate, self.keep_flux, self.hot_pixels
+        names = "mosaic", "separate channels", "keep flux", "hot pixels"
+        return [name for name, flag in zip(names, flags, strict=True) if flag]
+
+
+def read_sample(pixels: Sliceable) -> Array:
+    rows, columns = sample_spans(*pixels.shape[:2])
+    return np.vstack([np.hstack([pixels[down, across] for across in columns]) for down in rows])
+
+
+def page_noise(page: Page, region: Region | None = None) -> NoiseModel:
+    """Of the first picture in a page; or, to serve other pictures, of a region of it."""
+    if region is None:
+        return survey(page, read_sample(page.open())[None], Settings(), divide=False)[0].noise
+    sample = read_sample(page.open()[page.checked(region)])
+    (found, *_) = survey(page, sample[None], Settings(), divide=False)
+    return replace(found.noise, place=np.ones((1, 1)))
 
 
 @one_blas_thread()
-def survey(page: Page, sample: Array, settings: Settings) -> list[Survey]:
-    """One for each picture in the page, from its `sample` (patches, height, width, samples)."""
+def survey(page: Page, sample: Array, settings: Settings, divide: bool = True) -> list[Survey]:
+    """One for each picture in a page, from `read_sample` of some frames like it.
+
+    `divide` lets the channels of a colour go apart, if they do not behave as one.
+    """
     sample = straighten(sample, page)
-    return [_survey_layer(page, sample, layer, settings) for layer in page.layers]
+    if divide and page.alpha is not None and page.alpha_assumed:
+        fourth = _floats(replace(page, alpha=None), sample, slice(page.alpha, page.alpha + 1))
+        if estimate_from_patches(fourth).sigma > 0:
+            page = replace(page, alpha=None)
+    surveys = []
+    for layer in page.layers:
+        patches = _floats(page, sample, layer)
+        if patches.shape[-1] == 3 and _is_neutral(patches):
+            patches = patches[..., :1]
+        elif (
+            patches.shape[-1] == 3 and divide and settings.noise is None and not _is_colour(patches)
+        ):
+            for at in range(3):
+                alone = _survey_layer(page, patches[..., at : at + 1], slice(at, at + 1), settings)
+                surveys.append(replace(alone, separate=True))
+            continue
+        found = _survey_layer(page, patches, layer, settings)
+        surveys.append(replace(found, separate=layer.start == 3 and page.alpha_assumed))
+    return surveys
 
 
-def _survey_layer(page: Page, sample: Array, layer: slice, settings: Settings) -> Survey:
+def _floats(page: Page, sample: Array, layer: slice) -> Array:
     patches = sample[..., layer].astype(np.float64)
     if (hidden := hidden_pixels(sample, page, layer)) is not None:
         patches[hidden] = np.nan
     pixels = spread_pixels(patches)
-    # A few pixels are enough to rule out grey, which spares most pictures the full check.
-    if patches.shape[-1] == 3 and _is_neutral(pixels) and _is_neutral(patches):
-        patches = patches[..., :1]
     # Far outliers do no harm, and some programs mark missing data with the largest float.
     huge = pixels[np.abs(pixels) > LARGEST_PIXEL]
     if 2 * huge.size > pixels.size and huge.min() < huge.max():
         raise ValueError(f"The pixels lie beyond {LARGEST_PIXEL}. Scale them down first.")
-    if settings.noise is None:
-        noise = estimate_from_patches(patches, settings.sigma)
-    else:
+    return patches
+
+
+def _is_neutral(patches: Array) -> bool:
+    # A few pixels are enough to rule out grey, which spares most pictures the full check.
+    parts = spread_pixels(patches), patches
+    return not any((np.abs(p[..., 0] - p[..., other]) > 0).any() for p in parts for other in (1, 2))
+
+
+def _is_colour(patches: Array) -> bool:
+    values = read_values(patches)
+    return values.span == 0 or behave_as_colour(cut_blocks(patches, values)[0])
+
+
+def _survey_layer(page: Page, patches: Array, layer: slice, settings: Settings) -> Survey:
+    values, mosaic = read_values(patches), page.mosaic
+    if values.span and page.shape[2] == 1 and not mosaic:
+        mosaic = bayer_pattern(cut_blocks(patches, values)[0])
+    if mosaic := mosaic * (min(page.shape[:2]) > 1):
+        height, width = (side // 2 * 2 for side in patches.shape[1:3])
+        patches = np.vstack([patches[:, y:height:2, x:width:2] for y, x in np.ndindex(2, 2)])
+    if settings.noise is not None:
         noise = settings.noise.for_channels(patches.shape[-1])
-    if pixels.size == 0:
-        return Survey(layer, noise, 0.0, 0.0)
-    low, centre, high = robust_range(np.sort(pixels.mean(axis=1)))
-    return Survey(layer, noise, centre, high - low, is_sky(patches, noise))
-
-
-def page_noise(page: Page, region: Region | None = None) -> NoiseModel:
-    """Of the first picture in a page, or in a region of it."""
-    pixels = page.open() if region is None else page.open()[page.checked(region)]
-    return survey(page, read_sample(pixels), Settings())[0].noise
-
-
-def read_sample(pixels: Sliceable) -> Array:
-    return np.array([pixels[region] for region in sample_regions(*pixels.shape[:2])])
-
-
-def _is_neutral(pixels: Array) -> bool:
-    return not any((np.abs(pixels[..., 0] - pixels[..., other]) > 0).any() for other in (1, 2))
+    elif mosaic and settings.sigma is None:
+        noise = sensor_noise(patches)
+    else:
+        noise = estimate_from_patches(patches, settings.sigma)
+    if values.span == 0:
+        return Survey(layer, noise, values.centre, 0.0)
+    low, centre, high = robust_range(np.sort(spread_pixels(patches).mean(axis=1)))
+    keep_flux = settings.keep_flux
+    if keep_flux is None:
+        keep_flux = page.photometric or is_star_field(patches, values, noise)
+    return Survey(
+        layer,
+        noise,
+        centre,
+        high - low,
+        clipped_range(patches) if page.dtype.kind == "f" else Survey.clipped,
+        Constancy.of(noise, values.step),
+        mosaic,
+        keep_flux=keep_flux,
+        hot_pixels=bool(mosaic) if settings.hot_pixels is None else settings.hot_pixels,
+    )

@@ -2,24 +2,33 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from potdenoise.arrays import Array, Region
+from potdenoise.engine.mosaic import MosaicUnit
 from potdenoise.engine.picture import PictureUnit
-from potdenoise.engine.settings import Run
+from potdenoise.engine.settings import Run, Settings
 from potdenoise.engine.survey import Survey
 from potdenoise.engine.unit import Block, Unit
 from potdenoise.filters.model import TileFilter
 from potdenoise.image.pixels import as_stored
 from potdenoise.image.tiles import whole
+from potdenoise.noise.model import NoiseModel
 
 
 def make_unit(found: Survey, run: Run) -> Unit:
-    if found.noise.scaled(run.settings.strength).sigma == 0:
+    if not changes(found, run.settings):
         return Untouched(found.samples)
-    return PictureUnit(found, run)
+    if found.noise.sigma == 0:  # there are only hot pixels to mend
+        faint = NoiseModel.white(1e-6 * found.contrast or 1e-30, len(found.noise.spectrum))
+        found = replace(found, noise=faint)
+    return (MosaicUnit if found.mosaic else PictureUnit)(found, run)
+
+
+def changes(found: Survey, settings: Settings) -> bool:
+    return bool(settings.hot_pixels) or (settings.removes_noise and found.noise.sigma > 0)
 
 
 @dataclass
@@ -69,6 +78,7 @@ class CubeUnit(Unit):
         )
         del cube
         self.run.advance(-done)  # the loop counts the whole tile
+        self.run.findings.treated_as.add("bands")
         self.run.findings.components[self.numbers[0]] = found.n_components
         results = [block.frames[frame].copy() for frame in frames]
         for (frame, band), plane, sigma in zip(bands, found.cube, found.noise, strict=True):

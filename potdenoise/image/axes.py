@@ -121,6 +121,7 @@ class Axes:
         fields = {
             "colour": colours.get(shape[2], "other"),
             "alpha": 3 if shape[2] == 4 else None,
+            "alpha_assumed": shape[2] == 4,
             "maximum": 1 if dtype.kind == "b" else None,
         } | fields
         native = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("=")

@@ -54,6 +54,8 @@ class Page:
     streamed: bool = False
     preview: bool = False  # a thumbnail or a pyramid's lower level
     denoised: bool = False
+    alpha_assumed: bool = False  # nothing says that the fourth sample is alpha, and not a dye
+    photometric: bool = False  # its format is for measuring light, so faint sources matter
     mosaic: str = ""  # the colours of a Bayer pattern's first two rows and columns, such as "RGGB"
     separate: bool = False  # its samples are pictures of their own, whatever the format calls them
 

@@ -3,9 +3,11 @@
 import numpy as np
 
 from potdenoise.arrays import Array
+from potdenoise.noise.sampling import PATCH_SIDE
 from potdenoise.noise.values import Values
 
 BLOCK_SIDE = 16
+MOST_CELLS = 32  # along a side
 # In robust ranges from the centre. Values further out, such as hot pixels, count as hidden.
 FARTHEST = 100.0
 # A block is used if no more than this share of it is hidden.
@@ -20,8 +22,8 @@ def scaled(pixels: Array | float, values: Values) -> Array:
         return np.asarray(shifted, np.float32)
 
 
-def cut_blocks(patches: Array, values: Values) -> Array:
-    """Scaled (channels, blocks, 16, 16), from `patches` (count, height, width, channels)."""
+def cut_blocks(patches: Array, values: Values) -> tuple[Array, Array]:
+    """Scaled (channels, blocks, 16, 16) from (frames, height, width, channels), and their cells."""
     count, height, width, channels = patches.shape
     down, across = height // BLOCK_SIDE, width // BLOCK_SIDE
     grid = np.empty((channels, count, down, across, BLOCK_SIDE, BLOCK_SIDE), np.float32)
@@ -31,12 +33,27 @@ def cut_blocks(patches: Array, values: Values) -> Array:
         pixels = scaled(strip, values).reshape(count, BLOCK_SIDE, across, BLOCK_SIDE, channels)
         grid[:, :, row] = pixels.transpose(4, 0, 2, 1, 3)
     blocks = grid.reshape(channels, -1, BLOCK_SIDE, BLOCK_SIDE)
+    cells = np.tile(block_cells(down, across).ravel(), count)
     if blocks.min(initial=0) >= -FARTHEST and blocks.max(initial=0) <= FARTHEST:
-        return blocks
-    return _mended(blocks, np.abs(blocks).max(axis=0) <= FARTHEST)
+        return blocks, cells
+    return _mended(blocks, cells, np.abs(blocks).max(axis=0) <= FARTHEST)
 
 
-def _mended(blocks: Array, visible: Array) -> Array:
+def cell_grid(height: int, width: int) -> tuple[int, int]:
+    """The rows and columns of the equal parts of a sample, each of which gets its own level."""
+    down, across = (min(max(1, round(side / PATCH_SIDE)), MOST_CELLS) for side in (height, width))
+    return down, across
+
+
+def block_cells(down: int, across: int) -> Array:
+    """(down, across): the number of the cell that each block lies in."""
+    rows, columns = cell_grid(down * BLOCK_SIDE, across * BLOCK_SIDE)
+    return (np.arange(down) * rows // down)[:, None] * columns + np.arange(
+        across
+    ) * columns // across
+
+
+def _mended(blocks: Array, cells: Array, visible: Array) -> tuple[Array, Array]:
     """The blocks with few hidden pixels, each replaced by a visible one two places away.
 
     A copy has the noise's full strength, which a mean of neighbours would not.
@@ -49,4 +66,4 @@ def _mended(blocks: Array, visible: Array) -> Array:
         found = visible[source]
         blocks[:, block, row, column] = blocks[:, *source]
         block, row, column = block[~found], row[~found], column[~found]
-    return np.delete(blocks, block, axis=1)
+    return np.delete(blocks, block, axis=1), np.delete(cells[usable], block)

@@ -24,7 +24,7 @@ def with_clipping(noise: NoiseModel, black: float | None, white: float | None) -
     if not ends or noise.sigma == 0:
         return noise
     uniform = np.ptp(noise.curve) == 0
-    known = np.linspace(noise.darkest, noise.brightest, len(noise.curve))
+    known = noise.knots
     reached = [end + side * share * REACH * noise.sigma for end, side in ends for share in (0, 1)]
     covered = reached if uniform else [*reached, noise.darkest, noise.brightest]
     darkest = min(covered) if black is None else black
@@ -45,12 +45,6 @@ def with_clipping(noise: NoiseModel, black: float | None, white: float | None) -
         if uniform:
             curve *= np.interp(distance, mean, variance, right=1)
     return replace(noise, darkest=darkest, brightest=brightest, curve=curve, bias=bias)
-
-
-def mean_excess(margin: Array) -> Array:
-    """What clipping adds to the mean of a value `margin` deviations inside it, in deviations."""
-    mean, excess, _ = _clipped_normal()
-    return np.interp(margin, mean - excess, excess, right=0)
 
 
 @cache

@@ -1,12 +1,25 @@
-"""Opponent channels: brightness and two colour differences."""
+"""How samples are mixed into the planes that filters see: their mean, then their differences."""
 
 import numpy as np
 
 from potdenoise.arrays import Array
 
-_OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
+BAYER_SITES = 4  # red, green beside it, green beside blue, and blue
+_BAYER = np.array([[1, 1, 1, 1], [1, 0, 0, -1], [1, -1, -1, 1], [0, 1, -1, 0]])
 
 
-def opponent_matrix(channels: int) -> Array:
-    """(opponent, stored) channels. It is orthonormal, so white noise keeps its deviation."""
-    return _OPPONENT if channels == 3 else np.eye(1)
+def opponent_matrix(samples: int) -> Array:
+    """(planes, samples). It is orthonormal, so white noise keeps its deviation.
+
+    Of three colours it makes brightness, red against blue, and green against magenta.
+    """
+    if samples == BAYER_SITES:
+        return _BAYER / np.linalg.norm(_BAYER, axis=1, keepdims=True)
+    return cosine_transform(samples)
+
+
+def cosine_transform(length: int) -> Array:
+    """(frequency, place) the orthonormal DCT."""
+    index = np.arange(length)
+    cosines = np.cos(np.pi * index[:, None] * (index + 0.5) / length).round(15)
+    return cosines / np.linalg.norm(cosines, axis=1, keepdims=True)

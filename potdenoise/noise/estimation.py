@@ -1,20 +1,23 @@
 """Reading the noise model from samples of an image."""
 
+import math
 from functools import cache
 
 import numpy as np
 
 from potdenoise.archive import SHIPPED, read_archive
 from potdenoise.arrays import Array
-from potdenoise.noise.blocks import cut_blocks
+from potdenoise.noise.blocks import BLOCK_SIDE, cell_grid, cut_blocks
 from potdenoise.noise.clipping import with_clipping
 from potdenoise.noise.evidence import Evidence, gather_evidence
-from potdenoise.noise.model import SPECTRUM_SIDE, NoiseModel
-from potdenoise.noise.network import Kind, Verdict, judge, spectrum_basis
-from potdenoise.noise.values import Values, without_markers
+from potdenoise.noise.model import SPECTRUM_SIDE, NoiseModel, spaced_knots
+from potdenoise.noise.network import Answer, Kind, nearby_cells, run_network, spectrum_basis
+from potdenoise.noise.values import Values, spread_pixels, without_markers
 
 WEIGHTS_FILE = SHIPPED / "noise.npz"
 CURVE_KNOTS = 256
+LINEAR_KNEES = 24  # over a wider range, evenly spaced knots would skip most of the picture
+LEAST_PLACE = 1e-8  # the filters need a level above zero, even where there is no noise
 # Between these chances that there is noise, its deviation rises from none to the whole estimate.
 DOUBT = (0.05, 0.8)
 MEDIAN_SIZE_OF_A_NORMAL = 0.6745
@@ -24,7 +27,7 @@ FEWEST_CLIPPED_STEPS = 2.5
 
 
 def estimate_from_patches(patches: Array, sigma: float | None = None) -> NoiseModel:
-    """The noise in float64 `patches` (count, height, width, 1 or 3), NaN where pixels are hidden.
+    """The noise in float64 `patches` (frames, height, width, 1 or 3), NaN where pixels are hidden.
 
     Given `sigma`, the noise is white noise of that deviation, and only what clipping did to it is
     left to find.
@@ -35,29 +38,50 @@ def estimate_from_patches(patches: Array, sigma: float | None = None) -> NoiseMo
         return _as_clipped(NoiseModel.white(sigma, channels), values)
     if values.span == 0:
         return NoiseModel.white(0, channels)
-    blocks = cut_blocks(patches, values)
-    evidence = gather_evidence(blocks, values)
+    blocks, cells = cut_blocks(patches, values)
+    evidence = gather_evidence(blocks, cells, patches, values)
     if evidence is None:
         return NoiseModel.white(0 if blocks.size else _finest_deviation(patches), channels)
-    inputs = evidence.blocks[None], evidence.membership[None], evidence.summary[None]
-    verdict = judge(_shipped_weights(), *inputs)
-    chance = np.exp(verdict.kind[0] - verdict.kind.max())
+    grid = cell_grid(*(side // BLOCK_SIDE * BLOCK_SIDE for side in patches.shape[1:3]))
+    places = np.eye(math.prod(grid), dtype=np.float32)[evidence.cells]
+    inputs = (
+        each[None] for each in (evidence.blocks, evidence.membership, places, evidence.summary)
+    )
+    answer = run_network(_shipped_weights(), *inputs, nearby=nearby_cells(*grid))  # type: ignore[misc]
+    chance = np.exp(answer.kind[0] - answer.kind.max())
     chance /= chance.sum()
     noisy = 1 - chance[Kind.NONE]
-    strength = float(np.interp(noisy, DOUBT, (0, 1)))
-    if strength == 0:
-        return NoiseModel.white(0, channels)
     if chance[Kind.WHITE] > noisy / 2:
-        noise = NoiseModel.white(evidence.unit * float(np.exp(verdict.white[0] / 2)), channels)
+        noise = NoiseModel.white(evidence.unit * float(np.exp(answer.white[0] / 2)), channels)
+        noise = noise.scaled(float(np.interp(noisy, DOUBT, (0, 1))))
     else:
-        noise = _shaped_noise(verdict, evidence, channels)
-    if chance[Kind.SENSOR] < noisy / 2:
-        noise = _as_clipped(noise, values)
-    return noise.scaled(strength)
+        noise = _shaped_noise(answer, evidence, channels, grid)
+    return _as_clipped(noise, values) if chance[Kind.SENSOR] < noisy / 2 else noise
+
+
+def sensor_noise(sites: Array) -> NoiseModel:
+    """White noise whose variance is a line in brightness, by the gain and the read noise.
+
+    `sites` are a mosaic's planes, as `estimate_from_patches` takes frames.
+    """
+    noise = estimate_from_patches(sites)
+    if noise.sigma == 0 or np.ptp(noise.spectrum) == 0:
+        return noise
+    brightness = np.sort(spread_pixels(sites)[:, 0])
+    brightness = brightness[len(brightness) // 50 : -len(brightness) // 50]
+    variance = noise.deviation(brightness) ** 2
+    span = np.ptp(brightness) or 1
+    gain, base = np.polyfit((brightness - brightness[0]) / span, variance, 1, w=1 / variance)
+    darkest, brightest = np.nanmin(sites), np.nanmax(sites)
+    knots = np.linspace(darkest, min(brightest, darkest + 200 * span), 4 * CURVE_KNOTS)
+    line = (base + max(gain, 0) * (knots - brightness[0]) / span).clip(variance.min() / 2)
+    typical = np.interp(brightness, knots, line).mean()
+    spectrum = NoiseModel.white(typical**0.5).spectrum
+    return NoiseModel(spectrum, knots[0], knots[-1], line / typical, place=noise.place)
 
 
 def _as_clipped(noise: NoiseModel, values: Values) -> NoiseModel:
-    if noise.sigma < FEWEST_CLIPPED_STEPS * values.step:
+    if noise.knee or noise.sigma < FEWEST_CLIPPED_STEPS * values.step:
         return noise
     return with_clipping(noise, values.black, values.white)
 
@@ -67,15 +91,27 @@ def _shipped_weights() -> dict[str, Array]:
     return read_archive(WEIGHTS_FILE).arrays
 
 
-def _shaped_noise(verdict: Verdict, evidence: Evidence, channels: int) -> NoiseModel:
-    spectrum = np.exp(verdict.spectrum[0, :channels] @ spectrum_basis()) * evidence.unit**2
-    knots, levels = evidence.knots, np.exp(verdict.curve[0])
-    typical = np.interp(evidence.brightness, knots, levels).mean()
+def _shaped_noise(
+    answer: Answer, evidence: Evidence, channels: int, grid: tuple[int, int]
+) -> NoiseModel:
+    strength = np.interp((1 + np.tanh(answer.noisy[0] / 2)) / 2, DOUBT, (0, 1))
+    if not strength[evidence.cells].any():
+        return NoiseModel.white(0, channels)
+    place = np.exp(answer.place[0]) * strength**2
+    darkest, brightest = map(float, evidence.knots[[0, -1]])
+    knee = evidence.knee if brightest - darkest > LINEAR_KNEES * evidence.knee else None
+    knots = spaced_knots(darkest, brightest, CURVE_KNOTS, knee)
+    curve = np.exp(evidence.knot_weights(knots) @ answer.curve[0])
+    levels = np.interp(evidence.brightness, knots, curve).mean(axis=1)
+    typical = (levels * place[evidence.cells]).mean()
+    spectrum = np.exp(answer.spectrum[0, :channels] @ spectrum_basis()) * evidence.unit**2
     return NoiseModel(
         typical * spectrum.reshape(channels, SPECTRUM_SIDE, SPECTRUM_SIDE),
-        float(knots[0]),
-        float(knots[-1]),
-        np.interp(np.linspace(knots[0], knots[-1], CURVE_KNOTS), knots, levels / typical),
+        darkest,
+        brightest,
+        curve / levels.mean(),
+        place=(place * levels.mean() / typical).clip(min=LEAST_PLACE).reshape(grid),
+        knee=knee,
     )
 
 

@@ -12,7 +12,9 @@ import numpy as np
 
 from potdenoise.arrays import Array
 from potdenoise.noise.blocks import BLOCK_SIDE, scaled
-from potdenoise.noise.colour import opponent_matrix
+from potdenoise.noise.colour import cosine_transform, opponent_matrix
+from potdenoise.noise.compression import blockiness, quantised_shares
+from potdenoise.noise.spectra import wide_spectra
 from potdenoise.noise.values import Values
 
 BAND_EDGES = (0.01, 0.072, 0.13, 0.2, 0.29, 0.39, 0.5, 1.0)  # cycles a pixel
@@ -23,53 +25,64 @@ LOG_UNIT = 2.0  # logarithms are divided by this, to be about 1 in size
 QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.8)
 KNOT_QUANTILES = (0.01, 0.12, 0.32, 0.56, 0.8, 0.93, 0.995)
 # The outer knots lie no further than this many times the inner ones' range beyond them.
-KNOT_REACH = 16.0
+KNOT_REACH = 64.0
 # More blocks than the network was fitted on count as this many.
-MOST_BLOCKS = 576
+MOST_BLOCKS = 1024
 
 
 @dataclass(frozen=True)
 class Evidence:
     blocks: Array  # (blocks, features)
     membership: Array  # (blocks, inner knots): the share of each block at each brightness
+    cells: Array  # (blocks,) the part of the sample that each lies in
     summary: Array  # (features,) of the whole image, starting with the energies' quantiles
     knots: Array  # (inner knots + 2,) rising brightnesses, in the image's units
+    knee: float  # between knots, brightness counts logarithmically from this far above the first
     unit: float  # the deviation that powers are relative to, in the image's units
-    brightness: Array  # of 4 x 4 squares, in the image's units
+    brightness: Array  # (blocks, 16) of 4 x 4 squares, in the image's units
+
+    def knot_weights(self, brightness: Array) -> Array:
+        return _knot_weights(brightness, self.knots, self.knots[0], self.knee)
 
 
-def gather_evidence(blocks: Array, values: Values) -> Evidence | None:
-    """From `cut_blocks`. None if all are constant, as such blocks say nothing of the rest."""
+def gather_evidence(blocks: Array, cells: Array, sample: Array, values: Values) -> Evidence | None:
+    """From `cut_blocks` of `sample`. None if all are constant, as those say nothing of the rest."""
     channels = len(blocks)
     repeats = _repeats(blocks)
-    if (repeats == 1).any():
-        blocks, repeats = blocks[:, repeats < 1], repeats[repeats < 1]
+    if not (varied := repeats < 1).all():
+        blocks, cells, repeats = blocks[:, varied], cells[varied], repeats[varied]
     if repeats.size == 0:
         return None
     # Rounding leaves this much power at least, and it keeps float32's errors out of the logarithms.
-    floor = np.float32((values.step / values.span) ** 2 / 50 + 1e-10)
+    step = values.step / values.span
+    floor = np.float32(step**2 / 50 + 1e-12)
     planes = np.tensordot(opponent_matrix(channels).astype(np.float32), blocks, 1)
     energies, spectral = _spectral_features(planes, floor)
     squares, spatial = _spatial_features(planes[0], floor)
     reference = _quantiles(energies[:, REFERENCE_BAND], (0.25,))[0]
-    energies = ((energies - reference) / LOG_UNIT).clip(-6, 6)
+    energies = ((energies - reference) / LOG_UNIT).clip(-7, 7)
     energies[:, channels * BANDS :] = 0
     unit = float(np.exp(reference / 2))
 
     squares /= np.float32(np.sqrt(channels))
     means = squares.mean(axis=1)
     knots = _knots(means, squares, unit)
+    knee = float(knots[len(knots) // 2] - knots[0])
     piles = [
         np.zeros_like(means) if end is None else _share(blocks == scaled(end, values))
         for end in (values.black, values.white)
     ]
     shares = np.sqrt([repeats, *piles]) * 2
-    others = np.column_stack([*spectral, *spatial, *shares, *_places(means, knots, unit)])
+    quantised = quantised_shares(planes[0], step * np.sqrt(channels))
+    others = np.column_stack(
+        [*spectral, *spatial, *shares, quantised, *_places(means, knots, unit)]
+    )
     whole = [channels == 3, np.log(min(len(means), MOST_BLOCKS) / 128) / LOG_UNIT]
-    whole += [max(np.log(floor / unit**2) / LOG_UNIT, -4) / 2, _blockiness(planes[0], floor)]
+    whole += [max(np.log(floor / unit**2) / LOG_UNIT, -4) / 2, blockiness(planes[0], floor)]
     summary = np.concatenate(
         [
             _quantiles(energies, QUANTILES).ravel(),
+            ((wide_spectra(sample, values, floor) - reference) / LOG_UNIT).clip(-5, 5).ravel(),
             _quantiles(others, (0.2, 0.7)).ravel(),
             *_places(knots, knots, unit),
             whole,
@@ -77,18 +90,24 @@ def gather_evidence(blocks: Array, values: Values) -> Evidence | None:
     )
     return Evidence(
         np.hstack([energies, others], dtype=np.float32),
-        interpolation_weights(means, knots[1:-1]).astype(np.float32),
+        _knot_weights(means, knots[1:-1], knots[0], knee).astype(np.float32),
+        cells,
         summary.astype(np.float32),
         values.centre + values.span * knots,
+        values.span * knee,
         values.span * unit,
-        values.centre + values.span * squares.ravel().astype(np.float64),
+        values.centre + values.span * squares.astype(np.float64),
     )
 
 
 def interpolation_weights(places: Array, knots: Array) -> Array:
-    """(places, knots): times a table, it joins the table by straight lines and holds its ends."""
+    """(..., knots): times a table, it joins the table by straight lines and holds its ends."""
     position = np.interp(places, knots, np.arange(len(knots)))
-    return (1 - np.abs(position[:, None] - np.arange(len(knots)))).clip(min=0)
+    return (1 - np.abs(position[..., None] - np.arange(len(knots)))).clip(min=0)
+
+
+def _knot_weights(brightness: Array, knots: Array, darkest: float, knee: float) -> Array:
+    return interpolation_weights(*(np.arcsinh((x - darkest) / knee) for x in (brightness, knots)))
 
 
 def _share(flags: Array) -> Array:
@@ -131,9 +150,7 @@ def _spectral_features(planes: Array, floor: np.float32) -> tuple[Array, list[Ar
 @cache
 def _cosine_tables() -> tuple[Array, ...]:
     """The DCT, and means over its coefficients: by band, by wider group, and by group and axis."""
-    index = np.arange(BLOCK_SIDE)
-    cosines = np.cos(np.pi * index[:, None] * (index + 0.5) / BLOCK_SIDE)
-    cosines /= np.linalg.norm(cosines, axis=1, keepdims=True)
+    cosines = cosine_transform(BLOCK_SIDE)
     down, across = np.indices((BLOCK_SIDE, BLOCK_SIDE)).reshape(2, -1, 1) / (2 * BLOCK_SIDE)
     band = np.digitize(np.hypot(down, across), BAND_EDGES) - 1
     groups = (band + 1) // 2 == np.arange(1, 4)
@@ -166,18 +183,6 @@ def _spatial_features(plane: Array, floor: np.float32) -> tuple[Array, list[Arra
             4 * (size * shading).mean(axis=(0, 1)) / np.sqrt(total * spread),
         ]
     return plane.reshape(-1, plane.shape[-1]).T.copy(), features
-
-
-def _blockiness(plane: Array, floor: np.float32) -> float:
-    """How far one of every eight rows and columns stands out, wherever JPEG's grid starts."""
-    excess = 0.0
-    for oriented in (plane, plane.swapaxes(1, 2)):
-        jumps = np.abs(oriented[:, 1:] - oriented[:, :-1]) @ np.ones(BLOCK_SIDE, np.float32)
-        jumps += np.sqrt(floor)
-        profile = (jumps / jumps.mean(axis=1, keepdims=True)).mean(axis=0)
-        phase = np.arange(BLOCK_SIDE - 1) % 8
-        excess += (np.bincount(phase, profile) / np.bincount(phase)).max() - 1
-    return float(np.arcsinh(5 * excess))
 
 
 def _knots(means: Array, squares: Array, unit: float) -> Array:

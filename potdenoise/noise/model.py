@@ -1,5 +1,6 @@
-"""An image's noise: a spectrum for each opponent channel, times a curve against brightness."""
+"""An image's noise: a spectrum for each plane, times a curve of brightness and a map of place."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,11 +16,11 @@ LEVEL_WINDOW = 5
 class NoiseModel:
     """All in the image's own units. Brightness is the mean of the stored colour channels.
 
-    The tables have evenly spaced knots from `darkest` to `brightest`, are joined by straight
-    lines, and keep their end values beyond.
+    `curve` and `bias` have knots from `darkest` to `brightest`, are joined by straight lines, and
+    keep their end values beyond.
     """
 
-    # (channels, 32, 32) power in the FFT's order; its mean is the variance where `curve` is 1
+    # (channels, 32, 32) power in the FFT's order; its mean is the variance where the factors are 1
     spectrum: Array
     darkest: float = 0.0
     brightest: float = 1.0
@@ -27,6 +28,11 @@ class NoiseModel:
     curve: Array = field(default_factory=lambda: np.ones(2))
     # (knots,) what clipping added to a stored channel whose denoised value lies at the knot
     bias: Array = field(default_factory=lambda: np.zeros(2))
+    # (rows, columns) positive factor on the variance, at the centres of equal parts of the picture
+    place: Array = field(default_factory=lambda: np.ones((1, 1)))
+    # Knots are evenly spaced. With a knee, that is in asinh((brightness - darkest) / knee), which
+    # is logarithmic above it.
+    knee: float | None = None
 
     @classmethod
     def white(cls, sigma: float, channels: int = 1) -> "NoiseModel":
@@ -36,6 +42,14 @@ class NoiseModel:
     def sigma(self) -> float:
         """The standard deviation of a stored channel, on average over the image."""
         return float(np.sqrt(self.spectrum.mean()))
+
+    @property
+    def knots(self) -> Array:
+        """The brightness at each knot of `curve`."""
+        return spaced_knots(self.darkest, self.brightest, len(self.curve), self.knee)
+
+    def deviation(self, brightness: Array | float) -> Array:
+        return np.asarray(self.sigma * np.sqrt(np.interp(brightness, self.knots, self.curve)))
 
     def scaled(self, strength: float) -> "NoiseModel":
         """The same noise with `strength` times the deviation."""
@@ -53,17 +67,52 @@ class NoiseModel:
         """The curve at each pixel of a noisy image of brightness `centre + unit * brightness`."""
         if (self.curve == self.curve[0]).all():
             return np.broadcast_to(np.float32(self.curve[0]), brightness.shape)
-        spacing = (self.brightest - self.darkest) / (len(self.curve) - 1)
+        span, start = self.brightest - self.darkest, centre - self.darkest
+        if self.knee:
+            brightness = np.arcsinh((brightness * unit + start) / self.knee)
+            span, start, unit = math.asinh(span / self.knee), 0.0, 1.0
+        spacing = span / (len(self.curve) - 1)
         padded = np.pad(brightness.astype(np.float32, copy=False), LEVEL_WINDOW // 2, "reflect")
         level = np.empty(brightness.shape, np.float32)
         _look_up_local_means(
             padded,
             np.float32(unit / spacing / LEVEL_WINDOW**2),
-            np.float32((centre - self.darkest) / spacing),
+            np.float32(start / spacing),
             self.curve.astype(np.float32),
             level,
         )
         return level
+
+    def by_place(self, level: Array, region: tuple[slice, ...], shape: tuple[int, ...]) -> Array:
+        """`level`, which covers `region` of a picture of `shape`, times the factor of place."""
+        if (self.place == 1).all():
+            return level
+        rows, columns = (
+            (np.arange(side.start, side.stop) + 0.5) * (cells / extent) - 0.5
+            for side, cells, extent in zip(region, self.place.shape, shape, strict=False)
+        )
+        deviations = np.sqrt(self.place)
+        across = np.array([np.interp(columns, range(len(row)), row) for row in deviations], "f4")
+        level = np.array(level, order="C")
+        _scale_rows(across, rows.clip(0, len(across) - 1), level)
+        return level
+
+
+def spaced_knots(darkest: float, brightest: float, count: int, knee: float | None) -> Array:
+    if knee is None:
+        return np.linspace(darkest, brightest, count)
+    return darkest + knee * np.sinh(np.linspace(0, math.asinh((brightest - darkest) / knee), count))
+
+
+@kernel
+def _scale_rows(deviations: Array, places: Array, level: Array) -> None:
+    for y in range(len(level)):
+        above = int(places[y])
+        upper, lower = deviations[above], deviations[min(above + 1, len(deviations) - 1)]
+        share = np.float32(places[y] - above)
+        for x in range(level.shape[1]):
+            deviation = upper[x] * (np.float32(1) - share) + lower[x] * share
+            level[y, x] *= deviation * deviation
 
 
 def frequency_radii() -> Array:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -48,14 +48,18 @@ def load_noise(source: NoiseModel | str | os.PathLike[str] | None) -> NoiseModel
 def _checked(content: dict[str, object]) -> NoiseModel:
     """The kernels trust these shapes and signs."""
     given = {field.name: content[field.name] for field in fields(NoiseModel)}
-    arrays = {name: np.array(value, float) for name, value in given.items()}
+    arrays = {name: np.array(value, float) for name, value in given.items() if name != "knee"}
     noise = NoiseModel(**{name: a if a.ndim else float(a) for name, a in arrays.items()})  # type: ignore[arg-type]
+    if (knee := given["knee"]) is not None:
+        noise = replace(noise, knee=float(knee))  # type: ignore[arg-type]
     if not (
         all((np.abs(array) < LARGEST_NUMBER).all() for array in arrays.values())
         and np.shape(noise.spectrum) in [(n, SPECTRUM_SIDE, SPECTRUM_SIDE) for n in (1, 3)]
         and all(np.ndim(table) == 1 and len(table) > 1 for table in (noise.curve, noise.bias))
+        and np.ndim(noise.place) == 2
         and noise.spectrum.min() >= 0
-        and 0 < noise.curve.min() <= noise.curve.max() < 1e30
+        and all(1e-15 < each.min() <= each.max() < 1e15 for each in (noise.curve, noise.place))
+        and (noise.knee is None or 0 < noise.knee < LARGEST_NUMBER)
         and float(noise.darkest) < float(noise.brightest)
     ):
         raise ValueError("malformed")

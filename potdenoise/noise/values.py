@@ -59,6 +59,18 @@ def without_markers(patches: Array) -> tuple[Array, Values]:
     return patches, read_values(patches)
 
 
+def clipped_range(patches: Array) -> tuple[float, float]:
+    """The extremes, where several pixels share them as they do after clipping; or infinities."""
+    values, ends = patches[~np.isnan(patches)], []
+    for side in (-1, 1):
+        end = (side * values).max()
+        count = np.count_nonzero(at_end := side * values == end)
+        inner = side * values[~at_end]
+        beside = np.count_nonzero(inner == inner.max(initial=-np.inf))
+        ends.append(float(side * (end if count > 1 and (count > beside or end == 0) else np.inf)))
+    return ends[0], ends[1]
+
+
 def spread_pixels(patches: Array) -> Array:
     """(some thousands, channels) visible pixels from all over `patches`."""
     pixels = patches.reshape(-1, patches.shape[-1])

@@ -1,6 +1,6 @@
 """Fitting the estimator's network to simulated noise. It needs PyTorch."""
 
-from collections import defaultdict
+import math
 from collections.abc import Iterator, Sequence
 from functools import cache
 
@@ -11,102 +11,36 @@ from torch import Tensor
 from torch.nn import functional
 
 from potdenoise.arrays import Array
-from potdenoise.noise.blocks import BLOCK_SIDE, cut_blocks
-from potdenoise.noise.evidence import (
-    BAND_EDGES,
-    ENERGIES,
-    LOG_UNIT,
-    QUANTILES,
-    REFERENCE_BAND,
-    gather_evidence,
-    interpolation_weights,
+from potdenoise.noise.evidence import BAND_EDGES, ENERGIES, LOG_UNIT, QUANTILES, REFERENCE_BAND
+from potdenoise.noise.network import (
+    Answer,
+    Kind,
+    layer_sizes,
+    nearby_cells,
+    polar_frequencies,
+    run_network,
+    spectrum_basis,
 )
-from potdenoise.noise.network import Kind, judge, layer_sizes, polar_frequencies, spectrum_basis
-from potdenoise.noise.values import read_values
-from potdenoise.training.estimator.curriculum import as_brought, favouring_texture, random_example
-from potdenoise.training.simulation.sources import Example
+from potdenoise.noise.spectra import RING_EDGES
+from potdenoise.training.estimator.exercises import BRIGHTNESS_EDGES, Exercises, frequency_bins
 
-SIDES = {32: 0.03, 64: 0.07, 128: 0.34, 192: 0.33, 256: 0.2, 384: 0.03}  # and their shares
-GREY_COPIES = 0.25  # of colour examples
-# The spectrum is compared ring by ring, and the curve between these shares of the pixels.
-RING_EDGES = (0.035, 0.07, 0.12, 0.18, 0.26, 0.36, 0.5)
-BRIGHTNESS_EDGES = np.array([0, 0.02, *np.linspace(0.08, 0.92, 11), 0.97, 0.99, 0.998, 1])
-# Power below this share of the mean makes no difference to a filter.
+# Power below this share of the typical makes no difference to a filter.
 NEGLIGIBLE = 0.003
 # Noise left in costs more than the same error the other way, so the fit aims above the median.
 AIMED_QUANTILE = 0.62
-BATCH = 64
-BATCH_BLOCKS = 128
+BATCH_BLOCKS = 9000  # in all of a batch's images
+MOST_IMAGES = 64
 # Added to what only hints at the answer, so that the network learns no quirk of the simulation.
 JITTER = 0.08
-WEIGHT_DECAY = 0.08
+WEIGHT_DECAY = 0.06
 
-Exercises = dict[str, Array]  # the network's inputs and the true answers, for images of one size
 Batch = dict[str, Tensor]
-
-
-def make_exercises(photos: Sequence[Array], count: int, seed: int) -> list[Exercises]:
-    """From `count` examples on colour `photos`. Each depends only on `seed` and its index."""
-    photos = favouring_texture(photos)
-    by_side: dict[int, list[Exercises]] = defaultdict(list)
-    for index in range(count):
-        rng = np.random.default_rng([seed, index])
-        side = int(rng.choice(list(SIDES), p=list(SIDES.values())))
-        examples = [random_example(photos, side, rng)]
-        if examples[0].noisy.shape[2] == 3 and rng.random() < GREY_COPIES:
-            examples.append(examples[0].in_grey())
-        by_side[side] += filter(None, (_exercise(example, rng) for example in examples))
-    return [
-        {name: np.array([exercise[name] for exercise in group]) for name in group[0]}
-        for group in by_side.values()
-        if group
-    ]
-
-
-def _exercise(example: Example, rng: np.random.Generator) -> Exercises | None:
-    patches = as_brought(example.noisy, rng)[None].astype(np.float64)
-    values = read_values(patches)
-    evidence = gather_evidence(cut_blocks(patches, values), values) if values.span else None
-    if evidence is None:
-        return None
-    # Repeating blocks gives every image of a size as many, and changes no weighted mean much.
-    repeated = np.arange((len(example.noisy) // BLOCK_SIDE) ** 2) % len(evidence.blocks)
-    ordered = np.sort(example.clean[::2, ::2].mean(axis=2), axis=None)
-    middles = (BRIGHTNESS_EDGES[1:] + BRIGHTNESS_EDGES[:-1]) / 2
-    brightness = ordered[(middles * len(ordered)).astype(int)]
-    power, level = np.zeros((3, _cells().shape[1])), np.ones(len(brightness))
-    if example.kind != Kind.NONE:
-        noise = example.measured()
-        channels = len(noise.spectrum)
-        power[:channels] = noise.spectrum.reshape(channels, -1) @ _cells() / evidence.unit**2
-        knots = np.linspace(noise.darkest, noise.brightest, len(noise.curve))
-        level = np.interp(brightness, knots, noise.curve)
-    return {
-        "blocks": evidence.blocks[repeated].astype(np.float16),
-        "membership": evidence.membership[repeated].astype(np.float16),
-        "summary": evidence.summary,
-        "kind": np.array(example.kind),
-        "white": np.array(2 * np.log(example.sigma / evidence.unit or 1)),
-        "power": power,
-        "level": level,
-        "lookup": interpolation_weights(brightness, evidence.knots),
-    }
-
-
-@cache
-def _cells() -> Array:
-    """(32 * 32, cells) means over rings, of which all but the innermost two have three sectors."""
-    radius, angle = polar_frequencies()
-    ring = np.digitize(radius, RING_EDGES)
-    cell = 3 * ring + (ring > 1) * np.digitize(angle, (np.pi / 6, np.pi / 3))
-    members = cell[:, None] == np.unique(cell)
-    return members / members.sum(axis=0)
 
 
 def initial_weights(exercises: Exercises, seed: int) -> dict[str, Array]:
     rng = np.random.default_rng(seed)
     sizes = layer_sizes(exercises["blocks"].shape[-1], exercises["summary"].shape[-1])
-    gentle = ("answer", "level", "trust", "conclude")
+    gentle = ("answer", "level", "trust", "conclude", "place")
     return {
         name: rng.standard_normal((inputs + 1, outputs), np.float32)
         * ((0.1 if name.startswith(gentle) else 0.8) / inputs**0.5)
@@ -134,14 +68,9 @@ def fit(
 
 
 def _random_batch(group: Exercises, rng: np.random.Generator) -> Batch:
-    chosen = rng.integers(len(group["kind"]), size=BATCH)
-    blocks = chosen[:, None], rng.permutation(group["blocks"].shape[1])[:BATCH_BLOCKS]
-    batch = {
-        name: torch.from_numpy(
-            array[blocks if name in ("blocks", "membership") else chosen]
-        ).float()
-        for name, array in group.items()
-    }
+    size = min(MOST_IMAGES, max(16, BATCH_BLOCKS // group["blocks"].shape[1]))
+    chosen = rng.integers(len(group["kind"]), size=size)
+    batch = {name: torch.from_numpy(array[chosen]).float() for name, array in group.items()}
     for hints in (batch["summary"][:, None], batch["blocks"][..., ENERGIES:]):
         hints += torch.from_numpy(JITTER * rng.standard_normal(hints[:, :1].shape, np.float32))
     return batch
@@ -154,50 +83,84 @@ def _filtered(batch: Batch, rng: np.random.Generator) -> Batch:
     """
     edges = np.minimum(BAND_EDGES, 0.62)
     bands = (edges[1:] + edges[:-1]) / 2
-    radii = np.append(bands, polar_frequencies()[0] @ _cells()) - bands[REFERENCE_BAND]
+    rings = np.convolve(np.minimum(RING_EDGES, 0.62), [0.5, 0.5], "valid")
+    radii = np.hstack([bands, rings, polar_frequencies()[0] @ frequency_bins()])
+    radii -= bands[REFERENCE_BAND]
     count = len(batch["kind"])
     draws = rng.normal(0, [1.3, 0.4, 0.4, 0.2, 1], (count, 5))
     slope, coarse, colour, balance, colour_slope = draws.T[..., None]
     luma = slope * radii + coarse * (radii / radii.min()).clip(min=0) ** 2
     chroma = luma + colour + colour_slope * radii
     gains = np.stack([luma, chroma + balance, chroma - balance], axis=1)
-    gains[batch["blocks"][:, 0, ENERGIES - 1].numpy() == 0, 1:] = 0  # grey
+    grey = batch["blocks"][:, 0, ENERGIES - 1].numpy() == 0
+    gains[grey, 1:] = 0
     gains[(batch["kind"] == Kind.WHITE).numpy() | (rng.random(count) < 0.5)] = 0
-    change = torch.from_numpy(gains).float()
-    shift = change[..., : len(bands)].reshape(count, -1) / LOG_UNIT
+    by_band, by_ring, by_bin = (
+        torch.from_numpy(gains).float().tensor_split([len(bands), len(bands) + len(rings)], 2)
+    )
+    shift = by_band.reshape(count, -1) / LOG_UNIT
+    colours = torch.where(torch.from_numpy(grey)[:, None], by_ring[:, 0], by_ring[:, 1:].mean(1))
+    wide = torch.cat([by_ring[:, 0].tile(3), colours], 1) / LOG_UNIT
     batch["blocks"][..., :ENERGIES] += shift[:, None]
-    batch["summary"][:, : ENERGIES * len(QUANTILES)] += shift.tile(len(QUANTILES))
-    batch["power"] *= change[..., len(bands) :].exp()
+    shifts = torch.cat([shift.tile(len(QUANTILES)), wide], 1)
+    batch["summary"][:, : shifts.shape[1]] += shifts
+    area = _loss_tables()[2]
+    before, batch["power"] = batch["power"], batch["power"] * by_bin.exp()
+    after, before = ((power @ area).sum(1) + 1e-9 for power in (batch["power"], before))
+    batch["cell_power"] += (after / before).log()[:, None]
     return batch
 
 
+def answer_batch(weights: dict[str, Tensor], batch: Batch) -> Answer:
+    count = batch["cell_power"].shape[1]
+    cells = functional.one_hot(batch["cells"].long(), count).float()
+    nearby = torch.from_numpy(nearby_cells(*[math.isqrt(count)] * 2))
+    inputs = batch["blocks"], batch["membership"], cells, batch["summary"], nearby
+    return run_network(weights, *inputs, torch)
+
+
 def losses(weights: dict[str, Tensor], batch: Batch) -> dict[str, Tensor]:
-    """Cross-entropy of the kind, and absolute errors of log power."""
-    verdict = judge(weights, batch["blocks"], batch["membership"], batch["summary"], torch)
-    basis, cells, area, share = _loss_tables()
+    """Cross-entropies of the kind and of each cell's having noise, and errors of log power."""
+    answer = answer_batch(weights, batch)
+    basis, bins, area, share = _loss_tables()
     power, level, kind = batch["power"], batch["level"], batch["kind"].long()
-    spectrum = (verdict.spectrum @ basis).clamp(max=20).exp() @ cells
-    curve = (batch["lookup"] @ verdict.curve.clamp(max=20).exp()[..., None])[..., 0]
+    spectrum = (answer.spectrum @ basis).clamp(max=20).exp() @ bins
+    curve = (batch["lookup"] @ answer.curve[..., None])[..., 0].clamp(max=20).exp()
     floor = (NEGLIGIBLE * (power @ area).mean(1) + 1e-9)[:, None, None, None]
     estimate, truth = (
-        torch.log(by_cell[..., None] * by_brightness[:, None, None] + floor)
-        for by_cell, by_brightness in ((spectrum, curve), (power, level))
+        torch.log(by_bin[..., None] * by_brightness[:, None, None] + floor)
+        for by_bin, by_brightness in ((spectrum, curve), (power, level))
     )
     # Errors cost more where there is more noise to get wrong.
-    stake = (power * area).sqrt()[..., None] * (share * level.sqrt())[:, None, None]
+    stake = (power * area).sqrt()[..., None] * (share * level.clamp(max=16).sqrt())[:, None, None]
     stake = stake / (stake.sum((1, 2, 3), keepdim=True) + 1e-9)
-    errors = functional.smooth_l1_loss(estimate, truth, reduction="none", beta=0.1)
-    errors = errors * 2 * torch.where(estimate < truth, AIMED_QUANTILE, 1 - AIMED_QUANTILE)
-    white = functional.smooth_l1_loss(verdict.white, batch["white"], reduction="none", beta=0.03)
+
+    channels = power.any(2).float()
+    total = ((spectrum @ area * channels).sum(1) + 1e-9) / channels.sum(1).clamp(min=1)
+    local = (batch["cell_lookup"] @ answer.curve[..., None])[..., 0] + total.log()[:, None]
+    # The map answers for what the spectrum and the curve leave, and does not pull on them.
+    place = _aimed(answer.place + local.detach(), batch["cell_power"])
+    shown = batch["cell_shown"] / (batch["cell_shown"].sum(1, keepdim=True) + 1e-9)
+    noisy = functional.binary_cross_entropy_with_logits(
+        answer.noisy, batch["cell_noisy"], shown, reduction="sum"
+    )
+    white = functional.smooth_l1_loss(answer.white, batch["white"], reduction="none", beta=0.03)
     return {
-        "kind": 0.3 * functional.cross_entropy(verdict.kind, kind),
+        "kind": 0.25 * functional.cross_entropy(answer.kind, kind),
         "white": 2.5 * (white * (kind == Kind.WHITE)).mean(),
-        "shape": (errors * stake).sum() / len(kind),
+        "shape": (_aimed(estimate, truth) * stake).sum() / len(kind),
+        "place": 0.7 * (place * shown * batch["cell_noisy"]).sum() / len(kind),
+        "noisy": 0.2 * noisy / len(kind),
     }
+
+
+def _aimed(estimate: Tensor, truth: Tensor) -> Tensor:
+    errors = functional.smooth_l1_loss(estimate, truth, reduction="none", beta=0.1)
+    return errors * 2 * torch.where(estimate < truth, AIMED_QUANTILE, 1 - AIMED_QUANTILE)
 
 
 @cache
 def _loss_tables() -> tuple[Tensor, ...]:
-    area = (_cells() > 0).mean(axis=0)
-    tables = spectrum_basis(), _cells(), area, np.diff(BRIGHTNESS_EDGES)
+    area = (frequency_bins() > 0).mean(axis=0)
+    tables = spectrum_basis(), frequency_bins(), area, np.diff(BRIGHTNESS_EDGES)
     return tuple(torch.from_numpy(table).float() for table in tables)

@@ -1,7 +1,7 @@
 """A camera's noise, from the sensor through demosaicing and its own processing to the file."""
 
 import numpy as np
-from scipy import ndimage
+from scipy import fft, ndimage
 
 from potdenoise.arrays import Array
 from potdenoise.training.simulation.tools import LUMA, WHITE, compressed, log_uniform, through_jpeg
@@ -61,6 +61,54 @@ def finished_photograph(
     return scene, noisy
 
 
+def developed_pair(scene: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """A colour `scene` through a whole camera, without noise and with it.
+
+    Here the tone curve acts on each colour, and noise reduction on the noisy picture itself.
+    """
+    light = (scene / np.float32(WHITE)) ** 2.2 * log_uniform(rng, 0.15, 1.1) + rng.uniform(0, 0.006)
+    noise = _sensor_noise(light, rng) * log_uniform(rng, 0.006, 0.1)
+    smoothing = rng.random() < 0.8  # or a raw converter, which smooths nothing
+    if smoothing:
+        noise = _thinned(noise, rng)
+    toe, contrast = log_uniform(rng, 0.002, 0.03), rng.uniform(0, 0.8)
+
+    def shown(linear: Array) -> Array:
+        tone = ((linear.clip(0, 1) + toe) ** 0.43 - toe**0.43) / ((1 + toe) ** 0.43 - toe**0.43)
+        return WHITE * (tone + contrast * tone * (1 - tone) * (2 * tone - 1))
+
+    pair = shown(light), shown(light + noise)
+    if not smoothing:
+        return pair
+    deviation = float(((pair[1] - pair[0]) @ LUMA).std())
+    threshold, kept = (deviation * rng.uniform(0.8, 2.5)) ** 2, rng.uniform(0.1, 0.7)
+    reach, colour_reach = rng.uniform(0.7, 1.8), log_uniform(rng, 1, 4)
+    sharpening, radius = rng.uniform(0, 1.3), rng.uniform(0.7, 1.6)
+
+    def finished(image: Array, missing: float) -> Array:
+        luma = image @ LUMA[:, None]
+        fine = luma - _blurred(luma, reach)
+        energy = _blurred(fine**2, 1) + missing
+        smooth = luma - (1 - kept) * fine * threshold / (threshold + energy)
+        smooth += sharpening * (smooth - _blurred(smooth, radius))
+        return (smooth + _blurred(image - luma, colour_reach)).clip(0, WHITE)
+
+    # The mean of many shots has been smoothed as each of them was, noise and all.
+    return finished(pair[0], deviation**2 / 2), finished(pair[1], 0)
+
+
+def _thinned(noise: Array, rng: np.random.Generator) -> Array:
+    """Noise reduction on a pyramid, which leaves more of each coarser octave."""
+    radius = np.hypot(fft.fftfreq(len(noise))[:, None], fft.rfftfreq(noise.shape[1]))[..., None]
+    luma = noise @ LUMA[:, None]
+    spectrum: Array | float = 0.0
+    for part, steepest in (luma, 0.9), (noise - luma, 1.0):
+        corner, slope = log_uniform(rng, 0.008, 0.05), rng.uniform(0.1, steepest)
+        gain = (np.hypot(0.15, corner) / np.hypot(radius, corner)) ** slope
+        spectrum = spectrum + fft.rfft2(part, axes=(0, 1)) * gain.astype(np.float32)
+    return np.asarray(0.8 * fft.irfft2(spectrum, axes=(0, 1)))
+
+
 def _detail(scene: Array, rng: np.random.Generator) -> Array:
     """(side, side, 1): 0 on flat ground, and near 1 beside edges."""
     edges = ndimage.uniform_filter(np.abs(np.gradient(scene[..., 0])).sum(axis=0), 5)[..., None]
@@ -77,12 +125,17 @@ def _sensor_noise(light: Array, rng: np.random.Generator) -> Array:
         variance = gain * light[top::2, left::2, channel] + gain**2 * read
         draws = rng.standard_normal(variance.shape, np.float32)
         samples[channel, top::2, left::2] = np.sqrt(variance) * draws
+    noise = _demosaiced(samples, rng)
+    grey = noise.mean(axis=0)
+    return np.moveaxis(grey + rng.uniform(0.9, 2) * (noise - grey), 0, 2)
+
+
+def _demosaiced(samples: Array, rng: np.random.Generator) -> Array:
+    """From (3, height, width), which is zero at the sites of the other colours."""
     smooth = np.stack([_tent(samples[0]), _tent(samples[1]) / 2, _tent(samples[2])])
     # Demosaicing beyond the bilinear lends the mosaic's finest detail to all three colours.
     mosaic = samples.sum(axis=0)
-    noise = smooth + rng.uniform(0.2, 1) * (mosaic - _tent(mosaic) / 4)
-    grey = noise.mean(axis=0)
-    return np.moveaxis(grey + rng.uniform(0.9, 2) * (noise - grey), 0, 2)
+    return smooth + rng.uniform(0.2, 1) * (mosaic - _tent(mosaic) / 4)
 
 
 def _tent(plane: Array) -> Array:

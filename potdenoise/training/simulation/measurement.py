@@ -7,6 +7,7 @@ from scipy import fft, ndimage
 from potdenoise.arrays import Array
 from potdenoise.noise.colour import opponent_matrix
 from potdenoise.noise.model import SPECTRUM_SIDE, NoiseModel
+from potdenoise.noise.spectra import taper
 
 KNOTS = 17
 LOWEST_LEVEL = 0.01
@@ -33,8 +34,6 @@ def measure_noise(clean: Array, noisy: Array) -> NoiseModel:
 def periodogram(planes: Array) -> Array:
     """(channels, 32, 32) mean power of half-overlapping blocks under a Hann window."""
     side = SPECTRUM_SIDE
-    taper = np.sin(np.pi * (np.arange(side, dtype=np.float32) + 0.5) / side) ** 2
-    window = np.outer(taper, taper) / np.square(taper).sum()
     blocks = sliding_window_view(planes, (side, side), (1, 2))[:, :: side // 2, :: side // 2]
-    half = np.square(np.abs(fft.rfft2(blocks * window))).mean(axis=(1, 2))
+    half = np.square(np.abs(fft.rfft2(blocks * taper()))).mean(axis=(1, 2))
     return fft.fft2(fft.irfft2(half)).real.clip(min=0).astype(np.float64)

@@ -10,7 +10,7 @@ from potdenoise.arrays import Array
 from potdenoise.noise.colour import opponent_matrix
 from potdenoise.noise.model import NoiseModel
 from potdenoise.noise.network import Kind
-from potdenoise.training.simulation.camera import finished_photograph, photograph
+from potdenoise.training.simulation.camera import developed_pair, finished_photograph, photograph
 from potdenoise.training.simulation.drawings import drawing, pattern, star_field
 from potdenoise.training.simulation.measurement import measure_noise
 from potdenoise.training.simulation.tools import LUMA, WHITE, compressed, log_uniform, resized
@@ -114,6 +114,46 @@ def camera(scene: Array, rng: Generator) -> Example:
     return Example(Kind.SENSOR, clean, saved(noisy, 0.9, rng))
 
 
+def developed(scene: Array, rng: Generator) -> Example:
+    clean, noisy = developed_pair(scene, rng)
+    noisy = compressed(noisy, 65, rng) if rng.random() < 0.6 else saved(noisy, 0.8, rng)
+    return Example(Kind.SENSOR, clean, noisy)
+
+
+def film(scene: Array, rng: Generator) -> Example:
+    """Soft, nearly grey grain, which the print's toe and shoulder flatten."""
+    draws = rng.standard_normal((2, *scene.shape), np.float32)
+    width = log_uniform(rng, 0.4, 1.6)
+    grain = ndimage.gaussian_filter(draws[0, ..., :1], width, axes=(0, 1))
+    dyes = ndimage.gaussian_filter(draws[1], width * rng.uniform(1, 2), axes=(0, 1))
+    grain = grain / grain.std() + log_uniform(rng, 0.1, 1) * dyes / dyes.std()
+    grain += rng.uniform(0, 1.5) * (grain - ndimage.uniform_filter(grain, (3, 3, 1)))
+    grain *= log_uniform(rng, 2.5, 14) / grain.std()
+    return _with_contrast(scene, grain, rng.uniform(0.2, 0.8), log_uniform(rng, 35, 160), rng)
+
+
+def speckled(scene: Array, rng: Generator) -> Example:
+    """Linear light whose noise grows nearly in proportion to it: a render, a radar, ultrasound."""
+    light = (scene / WHITE) ** rng.uniform(1, 2.6) + log_uniform(rng, 0.002, 0.1)
+    if rng.random() < 0.5:  # a lamp or a window
+        top, left, height, width = rng.integers(len(scene), size=4) // [1, 1, 3, 3]
+        light[top : top + height, left : left + width] = log_uniform(rng, 3, 1000)
+    samples = log_uniform(rng, 2, 300) * (light / np.median(light)) ** rng.choice([0, 0, 0.3, 0.6])
+    shared = samples.mean(axis=2, keepdims=True) if rng.random() < 0.5 else samples
+    noisy = light * rng.gamma(shared, 1 / shared) * rng.gamma(12 * samples, 1 / (12 * samples))
+    return Example(Kind.SENSOR, 100 * light, (100 * noisy).astype(np.float32))
+
+
+def multiplied(scene: Array, rng: Generator) -> Example:
+    """An electron-multiplying camera: each of a few photons leaves a pulse of random size."""
+    light = (scene / WHITE) ** rng.uniform(1, 3) + log_uniform(rng, 0.005, 0.3)
+    light *= log_uniform(rng, 0.05, 30) / light.mean()
+    pulses = rng.gamma(rng.poisson(light)) + log_uniform(rng, 0.02, 0.4) * rng.normal(
+        size=light.shape
+    )
+    return Example(Kind.SENSOR, 30 * light + 500, np.rint(30 * pulses + 500).astype(np.float32))
+
+
 def edited(scene: Array, rng: Generator) -> Example:
     """A noisy colour photo after an editor: less colour noise, sharpened, its shadows crushed."""
     noise = photograph(scene, rng) - scene
@@ -121,7 +161,14 @@ def edited(scene: Array, rng: Generator) -> Example:
     noise = grey + rng.uniform(0.15, 1) * (noise - grey)
     noise += rng.uniform(0, 2) * (grey - ndimage.uniform_filter(grey, (3, 3, 1)))
     noise *= log_uniform(rng, 3, 15) / (noise.std() + 1e-3)
-    middle, width = np.quantile(scene[::4, ::4], rng.uniform(0.4, 0.95)), log_uniform(rng, 25, 90)
+    return _with_contrast(scene, noise, rng.uniform(0.4, 0.95), log_uniform(rng, 25, 90), rng)
+
+
+def _with_contrast(
+    scene: Array, noise: Array, share: float, width: float, rng: Generator
+) -> Example:
+    """Under a tone curve that is steepest where `share` of the scene is darker."""
+    middle = np.quantile(scene[::4, ::4], share)
     black, top = np.tanh((np.array([0, WHITE]) - middle) / width)
     clean, noisy = (
         ((np.tanh((image - middle) / width) - black) * (WHITE / (top - black))).astype(np.float32)

@@ -1,0 +1,111 @@
+"""What kind of picture a sample is from: colours or dyes, a mosaic, a field of stars.
+
+Samples are float64 (frames, height, width, channels), NaN where pixels are hidden.
+"""
+
+import numpy as np
+
+from potdenoise.arrays import Array
+from potdenoise.noise.blocks import BLOCK_SIDE, FARTHEST, scaled
+from potdenoise.noise.sampling import PATCH_SIDE
+from potdenoise.noise.colour import cosine_transform
+from potdenoise.noise.model import NoiseModel, frequency_radii
+from potdenoise.noise.values import Values
+
+FEWEST_BLOCKS = 12
+# Channels are a colour if their finest detail, which is mostly noise, correlates as much as this.
+SHARED_NOISE = 0.35
+# Otherwise they are not if their coarser detail correlates less than this, or if one's noise has
+# this many times the variance of another's.
+SHARED_DETAIL, UNEQUAL_NOISE = 0.25, 10
+CLEAR_DETAIL = 0.2  # times the noise's power
+# A mosaic's colours differ this many times as much as its two greens do.
+MOSAIC_CONTRAST = 5
+FAINTEST_MOSAIC = 0.15  # of the noise. Demosaicing can leave a fainter pattern.
+STAR_HEIGHT = 3.5  # deviations of the background, once blurred about as a star is
+ROUGHEST_SKY = 1.7  # times what its noise alone would give
+
+
+def behave_as_colour(blocks: Array) -> bool:
+    """Whether three channels share their detail or their noise. `blocks` are from `cut_blocks`."""
+    if blocks.shape[1] < FEWEST_BLOCKS:
+        return True
+    order = np.add.outer(range(BLOCK_SIDE), range(BLOCK_SIDE))
+    cosines = cosine_transform(BLOCK_SIDE).astype(np.float32)
+    waves = cosines @ blocks[:, :: 1 + blocks.shape[1] // 400] @ cosines.T
+    fine, coarse = waves[..., order >= BLOCK_SIDE], waves[..., (order > 0) & (order < 5)]
+    power = np.square(fine).mean(axis=(1, 2))
+    if power.min() <= 1e-10 * power.max():
+        return False
+    # Each block counts about alike, so that one bright edge does not decide.
+    sizes = np.square(coarse).mean(axis=(0, 2))
+    weights = (1 / np.sqrt(sizes + np.median(sizes) + 1e-20))[:, None]
+    noise, detail = (_covariance(part * weights) for part in (fine, coarse))
+    if np.median(_correlations(noise)) > SHARED_NOISE:
+        return True
+    if power.max() > UNEQUAL_NOISE * power.min():
+        return False
+    detail -= noise
+    clear = np.diag(detail) > CLEAR_DETAIL * np.diag(noise)
+    return bool((_correlations(detail[clear][:, clear]) > SHARED_DETAIL).all())
+
+
+def _covariance(values: Array) -> Array:
+    flat = values.reshape(len(values), -1).astype(np.float64)
+    return flat @ flat.T / flat.shape[1]
+
+
+def _correlations(covariance: Array) -> Array:
+    deviations = np.sqrt(np.diag(covariance))
+    return (covariance / np.outer(deviations, deviations))[np.triu_indices(len(covariance), 1)]
+
+
+def bayer_pattern(blocks: Array) -> str:
+    """By where grey `blocks` have their greens, RGGB or GRBG. Empty if they are no mosaic."""
+    if blocks.shape[1] < FEWEST_BLOCKS:
+        return ""
+    # A taper leaves nothing of the scene's slopes at the frequency of the sites.
+    taper = np.sin(np.pi * (np.arange(BLOCK_SIDE, dtype=np.float32) + 0.5) / BLOCK_SIDE) ** 2
+    flipping = taper * np.resize(np.array([1, -1], np.float32), BLOCK_SIDE)
+    down, across, both = (
+        blocks[0] @ right @ left
+        for left, right in ((flipping, taper), (taper, flipping), (flipping, flipping))
+    )
+    # The differences within the two diagonals, and between them.
+    differences = np.array([down + across, down - across, 2**0.5 * both])
+    within_sites = np.median(np.abs(blocks[0, ::4, 2:] - blocks[0, ::4, :-2]))
+    least = FAINTEST_MOSAIC * within_sites * taper.sum() ** 2
+    # Where the pattern is weaker than the noise, it still adds up over the picture.
+    chance = 2 * np.abs(differences[:2]).mean(axis=1).min() / np.sqrt(len(both))
+    for sizes in np.median(np.abs(differences), axis=1), np.abs(differences.mean(axis=1)) + chance:
+        if sizes.max() > max(MOSAIC_CONTRAST * sizes[:2].min(), least):
+            main, anti = sizes[:2]
+            unclear = max(main, anti) < 2 * min(main, anti)  # then the brighter diagonal is green
+            return "GRBG" if (both.mean() > 0 if unclear else main < anti) else "RGGB"
+    return ""
+
+
+def is_star_field(sample: Array, values: Values, noise: NoiseModel) -> bool:
+    """Whether a smooth background shows little but noise and bright points."""
+    side = PATCH_SIDE
+    if min(sample.shape[1:3]) < side or noise.sigma == 0:
+        return False
+    grid = np.lib.stride_tricks.sliding_window_view(sample, (side, side), (1, 2))[:, ::side, ::side]
+    places = np.argwhere(np.ones(grid.shape[:3]))
+    patches = scaled(grid[*places[:: 1 + len(places) // 80].T], values).mean(axis=1)
+    blur = np.exp(-0.5 * ((np.arange(side) - np.arange(3, side - 2, 2)[:, None]) / 1.5) ** 2)
+    blur = (blur / blur.sum(axis=1, keepdims=True)).astype(np.float32)
+    soft = blur @ patches.clip(-FARTHEST, FARTHEST) @ blur.T
+    # The middle two of four places around: a slope does not move them, and nor does one star.
+    around = np.array([soft[:, :-8, 4:-4], soft[:, 8:, 4:-4], soft[:, 4:-4, :-8], soft[:, 4:-4, 8:]])
+    background = (around.sum(axis=0) - around.max(axis=0) - around.min(axis=0)) / 2
+    passed = np.exp(-((2 * np.pi * 1.5 * frequency_radii()) ** 2))
+    blurred = np.sqrt((noise.spectrum[0] * passed).mean() / sample.shape[-1]) / noise.sigma
+    deviation = noise.deviation(values.centre + values.span * background) * blurred / values.span
+    heights = (soft[:, 4:-4, 4:-4] - background) / (deviation + 1e-30)
+    if not (heights := heights[np.isfinite(heights)]).size:
+        return False
+    low, middle = np.quantile(heights, [0.16, 0.5])
+    roughness = max(middle - low, 0.5)
+    bright, dark = (np.mean(way * (heights - middle) > STAR_HEIGHT * roughness) for way in (1, -1))
+    return bool(roughness < ROUGHEST_SKY and bright > 0.001 + 5 * dark)

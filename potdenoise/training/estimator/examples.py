@@ -1,0 +1,101 @@
+"""What the estimator is fitted on: files of every sort that users bring, with or without noise."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from potdenoise.arrays import Array
+from potdenoise.training.simulation import sources
+from potdenoise.training.simulation.drawings import lattice
+from potdenoise.training.simulation.scenes import random_scene
+from potdenoise.training.simulation.sources import Example, Generator, Source
+from potdenoise.training.simulation.tools import LUMA, WHITE, smooth_field
+
+# Each source's share of the examples, how often it is in colour, and how often its scene is soft.
+SOURCES: dict[Source, tuple[float, float, float]] = {
+    sources.untouched: (0.25, 0.65, 0.08),
+    sources.white: (0.17, 0.4, 0.12),
+    sources.compressed_white: (0.035, 0.6, 0.2),
+    sources.correlated: (0.045, 0.55, 0.5),
+    sources.enlarged: (0.04, 0.4, 0.0),
+    sources.camera: (0.07, 0.95, 0.8),
+    sources.developed: (0.17, 1.0, 0.8),
+    sources.edited: (0.025, 1.0, 0.5),
+    sources.film: (0.03, 0.8, 0.95),
+    sources.detector: (0.11, 0.12, 0.7),
+    sources.few_photons: (0.025, 0.08, 0.8),
+    sources.multiplied: (0.01, 0.0, 0.8),
+    sources.speckled: (0.02, 0.65, 0.3),
+}
+TEXTURE_SHARE = 0.15  # of the crisp scenes
+
+
+def random_example(photos: Sequence[Array], side: int, rng: Generator) -> Example:
+    """From colour `photos` (height, width, 3). `side` is a multiple of 32."""
+    source = list(SOURCES)[rng.choice(len(SOURCES), p=[share for share, _, _ in SOURCES.values()])]
+    _, colour, soft = SOURCES[source]
+    channels = 3 if rng.random() < colour else 1
+    return source(_scene(photos, side, channels, rng.random() < soft, rng), rng)
+
+
+def random_gain(side: int, rng: Generator) -> Array:
+    """(side, side) a factor on the noise's deviation: of a lens, a flat field or stitching."""
+    down, across = np.indices((side, side), np.float32) / side - rng.normal(0.5, 0.15, (2, 1, 1))
+    kind = rng.random()
+    if kind < 0.3:
+        return 1 + rng.uniform(1, 10) * (down**2 + across**2)
+    if kind < 0.55:
+        return np.exp(rng.uniform(0.15, 0.6) * smooth_field(side, int(rng.integers(2, 5)), rng))
+    angle = rng.uniform(0, np.pi) if rng.random() < 0.25 else rng.integers(2) * np.pi / 2
+    part = (down * np.cos(angle) + across * np.sin(angle) > 0).astype(int)
+    if rng.random() < 0.35:
+        part += 2 * (across * np.cos(angle) - down * np.sin(angle) > 0)
+    gains = np.exp(rng.uniform(-1.6, 0, 4))
+    gains[0] *= rng.random() < 0.75  # or this part has no noise at all
+    return gains[part] / gains.max()
+
+
+def favouring_texture(photos: Sequence[Array]) -> list[Array]:
+    """`photos`, with more copies of the fifth that have the least of flat ground."""
+
+    return [*photos, *2 * sorted(photos, key=_calmest_detail)[len(photos) * 4 // 5 :]]
+
+
+def _calmest_detail(photo: Array) -> float:
+    detail = np.abs(np.diff(photo[::8, :, 0].astype(np.float32)))
+    return float(np.quantile(ndimage.uniform_filter1d(detail, 32), 0.15))
+
+
+def _texture(photos: Sequence[Array], side: int, channels: int, rng: Generator) -> Array:
+    """The busiest of some small crops, spread over the frame, around a subject or not."""
+    crops = (random_scene(photos, 64, channels, rng) for _ in range(rng.integers(2, 9)))
+    scene = np.pad(max(crops, key=_calmest_detail), [(side, 0), (side, 0), (0, 0)], "symmetric")
+    scene = scene[7 : 7 + side, 7 : 7 + side]
+    scene = scene * np.exp(rng.uniform(0, 0.2) * smooth_field(side, 3, rng))[..., None]
+    subject = smooth_field(side, 3, rng)[..., None] > rng.uniform(0, 2)
+    return np.where(subject, random_scene(photos, side, channels, rng), scene)
+
+
+def _scene(photos: Sequence[Array], side: int, channels: int, soft: bool, rng: Generator) -> Array:
+    if rng.random() < 0.02:
+        return lattice(side, rng)[..., :channels]
+    photo = [photos[int(rng.integers(len(photos)))]]
+    if not soft and rng.random() < TEXTURE_SHARE:
+        scene = _texture(photos, side, channels, rng)
+    elif side >= 128 and rng.random() < 0.5:  # four places, as a large image's samples would be
+        parts = [random_scene(photo, side // 2, channels, rng, soft) for _ in range(4)]
+        scene = np.vstack([np.hstack(parts[:2]), np.hstack(parts[2:])])
+    else:
+        scene = random_scene(photo, side, channels, rng, soft)
+    if rng.random() < (0.06 if soft else 0.2):  # texture all over, the hardest to tell from noise
+        other = random_scene(photos, side, channels, rng, soft)
+        scene = scene + rng.uniform(0.4, 1) * (other - ndimage.uniform_filter(other, (9, 9, 1)))
+    if rng.random() < (0.25 if soft else 0.4):
+        scene = scene + rng.uniform(0.2, 1.2) * (scene - ndimage.uniform_filter(scene, (3, 3, 1)))
+    if channels == 3 and rng.random() < 0.4:
+        grey = scene @ LUMA[:, None]
+        scene = grey + rng.uniform(0.3, 2) * (scene - grey)
+    if rng.random() < 0.3:
+        scene = (scene - rng.uniform(0, 30)) * rng.uniform(0.7, 1.4)
+    return scene.clip(0, WHITE)
