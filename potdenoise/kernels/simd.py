@@ -1,4 +1,4 @@
-"""Small float32 matrix products for Numba kernels, with the running sums in vector registers.
+"""Small matrix products for Numba kernels, with the running sums in vector registers.
 
 They work on *panels*: `PANEL` columns, one window of the image in each, so that a whole chain of
 products stays in the first-level cache. The vectors are LLVM's portable ones.
@@ -7,30 +7,32 @@ products stays in the first-level cache. The vectors are LLVM's portable ones.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, codegen
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from potdenoise.arrays import Array
 from potdenoise.kernels.compiled import kernel
+from potdenoise.kernels.precision import FEATURES, INTEGER_LENGTH
 
-_features = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
-_features = codegen.get_host_cpu_features() if _features is None else _features
-_WIDE = "+avx512f" in _features
-HAS_BFLOAT16 = "+avx512bf16" in _features
 # A block of ROWS x VECTORS sums fills three quarters of the registers: 32 with AVX-512, else 16.
-LANES, ROWS = (16, 8) if _WIDE else (8, 4)
+LANES, ROWS = (16, 8) if "avx512f" in FEATURES else (8, 4)
 VECTORS = 3
 PANEL = LANES * VECTORS
 
 _INDEX = ir.IntType(64)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _BITS = ir.VectorType(ir.IntType(32), LANES)
+_HALVES = ir.VectorType(ir.IntType(16), 2 * LANES)
 _STARTS = [_INDEX(LANES * vector) for vector in range(VECTORS)]
+# Floats this large lie 1 apart, so adding it rounds a number and leaves it in the lowest bits.
+_ROUNDER = 1.5 * 2**23
+_LEAST_SQUARE = 1e-30  # so that a column of zeros has a length to divide by
 
 
 @kernel
@@ -44,11 +46,11 @@ def panel(rows: int) -> Array:
 class Operand:
     """A C-ordered array, as an intrinsic's generated code sees it.
 
-    It holds float32, or uint16 for the bits of bfloat16, which load in pairs as if one float32.
+    It holds float32, or 16-bit weights, which load in pairs as if one float32.
     """
 
     def __init__(self, context: Any, builder: ir.IRBuilder, kind: Any, value: Any) -> None:
-        if kind.dtype not in (numba.float32, numba.uint16) or kind.layout != "C":
+        if kind.dtype not in _ARITHMETICS or kind.layout != "C":
             raise numba.TypingError(f"expected a C-ordered float32 array, not {kind}")
         self.context, self.builder, self.kind = context, builder, kind
         self.array = context.make_array(kind)(context, builder, value)
@@ -69,6 +71,13 @@ class Operand:
 
     def broadcast(self, place: list[Any]) -> Any:
         return shuffled(self.builder, [0] * LANES, self.load(place, 1))
+
+    def prefetch(self, place: list[Any]) -> None:
+        """Start bringing a cache line to the second-level cache. Any address is harmless."""
+        pointer = cgutils.get_item_pointer(self.context, self.builder, self.kind, self.array, place)
+        for_reading, nearness, of_data = map(ir.IntType(32), (0, 2, 1))
+        address = self.builder.bitcast(pointer, cgutils.voidptr_t)
+        _call(self.builder, "prefetch.p0", ir.VoidType(), address, for_reading, nearness, of_data)
 
     def store(self, place: list[Any], vector: Any) -> None:
         self.builder.store(vector, self.pointer(place, vector.type.count), align=4)
@@ -93,8 +102,8 @@ class Finished:
 def product_then(finish: Callable[[Finished], None]) -> Any:
     """An intrinsic `(weights, columns, arrays)` that hands `weights @ columns` to `finish`.
 
-    With weights in bfloat16, padded to an even depth, the columns are rounded to it too. That takes
-    half the time, which suits training, and needs `HAS_BFLOAT16`.
+    The weights are as `precision.laid_out` returns them, and the columns are rounded to match.
+    No column's result depends on any other column.
     """
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
@@ -103,29 +112,30 @@ def product_then(finish: Callable[[Finished], None]) -> Any:
         weights, columns, *arrays = (
             Operand(context, builder, *pair) for pair in zip(kinds, values, strict=True)
         )
-        count, depth = weights.shape
-        arithmetic = _in_float32 if weights.kind.dtype == numba.float32 else _in_bfloat16
+        count, depth = weights.shape[0], columns.shape[0]
         last = builder.sub(count, _INDEX(1))
         with (
-            arithmetic(builder, columns) as (step, load, multiply_add),
+            _ARITHMETICS[weights.kind.dtype](builder, weights, columns) as arithmetic,
             cgutils.for_range_slice(builder, _INDEX(0), count, _INDEX(ROWS)) as (first, _),
         ):
             rows = [builder.add(first, _INDEX(row)) for row in range(ROWS)]
             exists = [builder.icmp_signed("<=", row, last) for row in rows]
             # A last, short block repeats its final row, and drops the copies.
             rows = [builder.select(real, row, last) for real, row in zip(exists, rows, strict=True)]
-            zero = _VECTOR([0.0] * LANES)
+            zero, step = arithmetic.zero, _INDEX(arithmetic.step)
             sums = [[cgutils.alloca_once_value(builder, zero) for _ in _STARTS] for _ in rows]
-            with cgutils.for_range_slice(builder, _INDEX(0), depth, _INDEX(step)) as (index, _):
-                inputs = [load([index, start]) for start in _STARTS]
+            with cgutils.for_range_slice(builder, _INDEX(0), depth, step) as (index, _):
+                inputs = [arithmetic.load([index, start]) for start in _STARTS]
                 for row, totals in zip(rows, sums, strict=True):
                     weight = weights.broadcast([row, index])
                     for vector, total in zip(inputs, totals, strict=True):
-                        builder.store(multiply_add(weight, vector, builder.load(total)), total)
+                        grown = arithmetic.multiply_add(weight, vector, builder.load(total))
+                        builder.store(grown, total)
             for real, row, totals in zip(exists, rows, sums, strict=True):
                 with builder.if_then(real, likely=True):
                     for start, total in zip(_STARTS, totals, strict=True):
-                        finish(Finished(builder, builder.load(total), [row, start], arrays))
+                        value = arithmetic.value(builder.load(total), [row, start])
+                        finish(Finished(builder, value, [row, start], arrays))
 
     @intrinsic
     def fused_product(typing: Any, weights: Any, columns: Any, arrays: Any) -> Any:
@@ -134,18 +144,78 @@ def product_then(finish: Callable[[Finished], None]) -> Any:
     return fused_product
 
 
-# The rows of a panel that one instruction takes, how to load them, and that instruction.
-Arithmetic = Iterator[tuple[int, Callable[..., Any], Callable[..., Any]]]
+@dataclass(frozen=True)
+class _Arithmetic:
+    step: int  # the rows of a panel that one instruction takes
+    load: Callable[[list[Any]], Any]  # those rows, from a place
+    multiply_add: Callable[[Any, Any, Any], Any]  # a weight, those rows and a sum
+    zero: Any = _VECTOR(0.0)
+    value: Callable[[Any, list[Any]], Any] = lambda total, place: total  # a sum, in float32
 
 
 @contextmanager
-def _in_float32(builder: ir.IRBuilder, columns: Operand) -> Arithmetic:
-    yield 1, columns.load, lambda *terms: _call(builder, f"fmuladd.v{LANES}f32", _VECTOR, *terms)
+def _in_float32(builder: ir.IRBuilder, weights: Operand, columns: Operand) -> Iterator[_Arithmetic]:
+    yield _Arithmetic(1, columns.load, partial(_fused, builder))
 
 
 @contextmanager
-def _in_bfloat16(builder: ir.IRBuilder, columns: Operand) -> Arithmetic:
-    """Rounds the columns onto the stack, with two rows in each lane."""
+def _in_bfloat16(
+    builder: ir.IRBuilder, weights: Operand, columns: Operand
+) -> Iterator[_Arithmetic]:
+    def rounded(place: list[Any]) -> Any:
+        return builder.add(builder.bitcast(columns.load(place), _BITS), _BITS(0x8000))
+
+    def multiply_add(weight: Any, pair: Any, total: Any) -> Any:
+        weight = builder.bitcast(weight, _BITS)
+        return _call(builder, "x86.avx512bf16.dpbf16ps.512", _VECTOR, total, pair, weight)
+
+    with _paired(builder, columns, rounded, half=1) as load:
+        yield _Arithmetic(2, load, multiply_add)
+
+
+@contextmanager
+def _in_int16(builder: ir.IRBuilder, weights: Operand, columns: Operand) -> Iterator[_Arithmetic]:
+    """Each column counts in a step of its own, which follows from its length."""
+    squares = [cgutils.alloca_once_value(builder, _VECTOR(_LEAST_SQUARE)) for _ in _STARTS]
+    with cgutils.for_range(builder, columns.shape[0]) as loop:
+        for start, total in zip(_STARTS, squares, strict=True):
+            entry = columns.load([loop.index, start])
+            builder.store(_fused(builder, entry, entry, builder.load(total)), total)
+    steps = {
+        start: builder.fmul(root(builder, builder.load(total)), _VECTOR(1 / INTEGER_LENGTH))
+        for start, total in zip(_STARTS, squares, strict=True)
+    }
+    scales = {start: builder.fdiv(_VECTOR(1.0), step) for start, step in steps.items()}
+
+    def rounded(place: list[Any]) -> Any:
+        return _fused(builder, columns.load(place), scales[place[1]], _VECTOR(_ROUNDER))
+
+    def multiply_add(weight: Any, pair: Any, total: Any) -> Any:
+        if FEATURES & {"avx512vnni", "avxvnni"}:
+            weight = builder.bitcast(weight, _BITS)
+            return _call(builder, f"x86.avx512.vpdpwssd.{32 * LANES}", _BITS, total, pair, weight)
+        halves = (builder.bitcast(each, _HALVES) for each in (weight, pair))
+        return builder.add(total, _call(builder, "x86.avx2.pmadd.wd", _BITS, *halves))
+
+    def value(total: Any, place: list[Any]) -> Any:
+        row_step = weights.broadcast([place[0], builder.sub(weights.shape[1], _INDEX(2))])
+        return builder.fmul(builder.fmul(builder.sitofp(total, _VECTOR), row_step), steps[place[1]])
+
+    with _paired(builder, columns, rounded, half=0) as load:
+        yield _Arithmetic(2, load, multiply_add, _BITS(0), value)
+
+
+_ARITHMETICS = {numba.float32: _in_float32, numba.uint16: _in_bfloat16, numba.int16: _in_int16}
+
+
+@contextmanager
+def _paired(
+    builder: ir.IRBuilder, columns: Operand, rounded: Callable[[list[Any]], Any], half: int
+) -> Iterator[Callable[[list[Any]], Any]]:
+    """Copies the columns onto the stack with two rows in each lane, and yields how to load them.
+
+    What is kept of a number is the lower (0) or upper (1) `half` of what `rounded` makes of it.
+    """
     depth = columns.shape[0]
     stack = _call(builder, "stacksave", cgutils.voidptr_t)
     pairs = builder.alloca(_BITS, builder.mul(builder.add(depth, _INDEX(1)), _INDEX(VECTORS)))
@@ -154,24 +224,25 @@ def _in_bfloat16(builder: ir.IRBuilder, columns: Operand) -> Arithmetic:
         first = builder.mul(builder.lshr(place[0], _INDEX(1)), _INDEX(VECTORS))
         return builder.gep(pairs, [builder.add(first, _INDEX(place[1].constant // LANES))])
 
+    order = [side + 2 * lane + half for lane in range(LANES) for side in (0, 2 * LANES)]
     with cgutils.for_range_slice(builder, _INDEX(0), depth, _INDEX(2)) as (row, _):
         # Past an odd depth the weights are zero, so any row will do.
         following = builder.add(row, _INDEX(1))
         following = builder.select(builder.icmp_signed("<", following, depth), following, row)
         for start in _STARTS:
-            low, high = (
-                builder.add(builder.bitcast(columns.load([each, start]), _BITS), _BITS(0x8000))
-                for each in (row, following)
-            )
-            pair = builder.or_(builder.lshr(low, _BITS(16)), builder.and_(high, _BITS(-0x10000)))
+            both = (builder.bitcast(rounded([each, start]), _HALVES) for each in (row, following))
+            pair = builder.bitcast(shuffled(builder, order, *both), _BITS)
             builder.store(pair, pair_at([row, start]))
-
-    def multiply_add(weight: Any, pair: Any, total: Any) -> Any:
-        weight = builder.bitcast(weight, _BITS)
-        return _call(builder, "x86.avx512bf16.dpbf16ps.512", _VECTOR, total, pair, weight)
-
-    yield 2, lambda place: builder.load(pair_at(place)), multiply_add
+    yield lambda place: builder.load(pair_at(place))
     _call(builder, "stackrestore", ir.VoidType(), stack)
+
+
+def root(builder: ir.IRBuilder, vector: Any) -> Any:
+    return _call(builder, f"sqrt.v{LANES}f32", _VECTOR, vector)
+
+
+def _fused(builder: ir.IRBuilder, first: Any, second: Any, added: Any) -> Any:
+    return _call(builder, f"fmuladd.v{LANES}f32", _VECTOR, first, second, added)
 
 
 def _call(builder: ir.IRBuilder, name: str, returns: ir.Type, *arguments: Any) -> Any:

@@ -3,7 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from potdenoise.kernels.simd import HAS_BFLOAT16
+from potdenoise.kernels.precision import Precision, supported
 from potdenoise.training.cascade.recipe import CascadeRecipe
 from potdenoise.training.cascade.start import untrained
 
@@ -16,12 +16,12 @@ from potdenoise.training.cascade.fused import fused_change
 from potdenoise.training.cascade.parameters import TrainableCascade
 from potdenoise.training.cascade.pool import Pool
 
-needs_bfloat16 = pytest.mark.skipif(not HAS_BFLOAT16, reason="the processor has no bfloat16")
+needs_bfloat16 = pytest.mark.skipif(Precision.BFLOAT16 not in supported(), reason="the processor has no bfloat16")
 
 
 @pytest.mark.parametrize(
     ("precision", "tolerance"),
-    [(torch.float32, 1e-3), pytest.param(torch.bfloat16, 0.05, marks=needs_bfloat16)],
+    [(Precision.FLOAT32, 1e-3), pytest.param(Precision.BFLOAT16, 0.05, marks=needs_bfloat16)],
 )
 @pytest.mark.parametrize(
     ("layout", "channels"), [("121:8:56:16,41:4:8:8+1", 1), ("12:4:48:16,11:8:24:8", 3)]

@@ -10,6 +10,7 @@ from potdenoise.filters.cascade.panels import (
     Covered,
     panel_count,
     place_windows,
+    prefetch_below,
     read_windows,
     subtract_windows,
 )
@@ -49,6 +50,7 @@ def _shrunk(done: Finished) -> None:
 def run_stage(
     weights: tuple[Any, ...],
     stride: int,
+    channels: int,
     covered: Covered,
     estimate: Array,
     entry: Array,
@@ -61,19 +63,23 @@ def run_stage(
     `weights` are Jᵀ, W, V, S, b, d₀ and λ. The result is whole where four windows overlap, so up to
     a stride from the edges of `covered`. Each panel's z and γ go into `kept` (panels, filters +
     experts, PANEL), for the gradient, as far as it has room.
+
+    The filters have zero mean in the first `channels` planes. So those are read as differences from
+    each window's centre, which 16 bits can hold whatever the brightness.
     """
     analysis, pooling, spread, synthesis, bias, floor, fidelity = weights
     top, bottom, left, right = covered
     window, filters = 2 * stride, len(analysis)
     mirror_border(estimate, top, bottom)
 
-    read, written = panel(analysis.shape[1]), panel(len(synthesis))
+    # A row of weights may end with its scale.
+    read, written = panel(analysis.shape[1] // window**2 * window**2), panel(len(synthesis))
     scratch, levels, own = panel(filters), panel(2), panel(filters + len(pooling))
     corners = np.empty((VECTORS, 2), np.int64)
     ready = top
     for index in range(panel_count(covered, stride)):
         filled = place_windows(covered, stride, index, level, corners, levels)
-        read_windows(estimate, corners, filled, stride, read)
+        read_windows(estimate, corners, filled, stride, channels, read)
         # Rows are started just before their first window, while they are in the cache.
         lowest = corners[filled - 1, 0] - BORDER + window
         if ready < lowest:
@@ -82,9 +88,12 @@ def run_stage(
 
         state = kept[index] if index < len(kept) else own
         responses, gamma = state[:filters], state[filters:]
+        prefetch_below(estimate, corners, stride)
         _responses(analysis, read, (responses, scratch, bias, levels))
+        prefetch_below(entry, corners, stride)
         _reweighting(pooling, scratch, (gamma, levels))
         _shrunk(spread, gamma, (scratch, floor, responses))
+        prefetch_below(result, corners, stride)
         plain_product(synthesis, scratch, (written,))
         subtract_windows(written, corners, filled, stride, result)
 

@@ -6,69 +6,112 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from potdenoise.arrays import Array
 from potdenoise.filters.cascade.borders import BORDER
 from potdenoise.filters.cascade.stage import STRIDES
 from potdenoise.kernels.compiled import kernel
-from potdenoise.kernels.simd import LANES, VECTORS, Operand, shuffled
+from potdenoise.kernels.simd import LANES, PANEL, VECTORS, Operand, root, shuffled
 
+CACHE_LINE = 16  # pixels
 Covered = tuple[int, int, int, int]  # the top, bottom, left and right of what windows tile
-Move = Callable[[ir.IRBuilder, int, Operand, list[Any], Operand, list[list[Any]]], None]
+Move = Callable[..., None]
 
 
 def _for_each_stride(move: Move) -> Any:
-    """An intrinsic `(planes, plane, y, x, stride, panel, row, column)`.
+    """An intrinsic `(planes, (plane, y, x), stride, panel, (row, column), options)`.
 
-    It pairs the pixel at `x + lane * stride + phase` with `panel[row + phase, column + lane]`.
     Shuffles need the stride at compile time, so there is a branch for each.
     """
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        planes, panel = (Operand(context, builder, signature.args[i], arguments[i]) for i in (0, 5))
-        _, *place, stride, _, row, column = arguments
+        planes, panel = (Operand(context, builder, signature.args[i], arguments[i]) for i in (0, 3))
+        place, cell, options = (cgutils.unpack_tuple(builder, arguments[i]) for i in (1, 4, 5))
+        stride = arguments[2]
         for known in STRIDES:
             with builder.if_then(builder.icmp_signed("==", stride, stride.type(known))):
-                cells = [[builder.add(row, row.type(phase)), column] for phase in range(known)]
-                move(builder, known, planes, place, panel, cells)
+                move(builder, known, planes, place, panel, cell, *options)
 
     @intrinsic
     def moved(
-        typing: Any,
-        planes: Any,
-        plane: Any,
-        y: Any,
-        x: Any,
-        stride: Any,
-        panel: Any,
-        row: Any,
-        column: Any,
+        typing: Any, planes: Any, place: Any, stride: Any, panel: Any, cell: Any, options: Any
     ) -> Any:
-        return numba.void(planes, *[numba.int64] * 4, panel, numba.int64, numba.int64), generate
+        return numba.void(planes, place, numba.int64, panel, cell, options), generate
 
     return moved
 
 
+def _shifted(builder: ir.IRBuilder, place: list[Any], *steps: int) -> list[Any]:
+    return [builder.add(index, index.type(step)) for index, step in zip(place, steps, strict=True)]
+
+
 @_for_each_stride
 def _gather(
-    builder: ir.IRBuilder, stride: int, planes: Operand, place: Any, panel: Operand, cells: Any
+    builder: ir.IRBuilder,
+    stride: int,
+    planes: Operand,
+    place: list[Any],
+    panel: Operand,
+    cell: list[Any],
+    centred: Any,
 ) -> None:
-    pixels = planes.load(place, LANES * stride)
-    for phase, cell in enumerate(cells):
-        panel.store(cell, shuffled(builder, list(range(phase, LANES * stride, stride)), pixels))
+    """One plane of a vector of windows, each less its central pixel if `centred`."""
+
+    def phases(line: int, half: int) -> list[Any]:
+        pixels = planes.load(_shifted(builder, place, 0, line, half), LANES * stride)
+        orders = (range(phase, LANES * stride, stride) for phase in range(stride))
+        return [shuffled(builder, list(order), pixels) for order in orders]
+
+    centre = phases(stride, stride)[0]
+    centre = builder.select(centred, centre, centre.type(0.0))
+    for line in range(2 * stride):
+        for column, pixels in enumerate(phases(line, 0) + phases(line, stride)):
+            target = _shifted(builder, cell, line * 2 * stride + column, 0)
+            panel.store(target, builder.fsub(pixels, centre))
 
 
 @_for_each_stride
 def _subtract(
-    builder: ir.IRBuilder, stride: int, planes: Operand, place: Any, panel: Operand, cells: Any
+    builder: ir.IRBuilder,
+    stride: int,
+    planes: Operand,
+    place: list[Any],
+    panel: Operand,
+    cell: list[Any],
 ) -> None:
-    parts = [panel.load(cell) for cell in cells]
-    while len(parts) > 1:
-        half, count = len(parts) // 2, parts[0].type.count
-        alternating = [lane + side for lane in range(count) for side in (0, count)]
-        parts = [shuffled(builder, alternating, parts[i], parts[i + half]) for i in range(half)]
-    planes.store(place, builder.fsub(planes.load(place, LANES * stride), parts[0]))
+    """The left or the right halves, in one plane, of a vector of windows."""
+    for line in range(2 * stride):
+        first = line * 2 * stride
+        parts = [panel.load(_shifted(builder, cell, first + phase, 0)) for phase in range(stride)]
+        while len(parts) > 1:
+            half, count = len(parts) // 2, parts[0].type.count
+            alternating = [lane + side for lane in range(count) for side in (0, count)]
+            parts = [shuffled(builder, alternating, parts[i], parts[i + half]) for i in range(half)]
+        target = _shifted(builder, place, 0, line, 0)
+        planes.store(target, builder.fsub(planes.load(target, LANES * stride), parts[0]))
+
+
+@intrinsic
+def _prefetch(typing: Any, planes: Any, place: Any) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        planes = Operand(context, builder, signature.args[0], arguments[0])
+        planes.prefetch(cgutils.unpack_tuple(builder, arguments[1]))
+
+    return numba.void(planes, place), generate
+
+
+@intrinsic
+def _take_roots(typing: Any, levels: Any) -> Any:
+    """Of a panel's first row, into its second. Numba's own loop would take them one by one."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        panel, index = Operand(context, builder, signature.args[0], arguments[0]), ir.IntType(64)
+        for column in map(index, range(0, PANEL, LANES)):
+            panel.store([index(1), column], root(builder, panel.load([index(0), column])))
+
+    return numba.void(levels), generate
 
 
 @kernel
@@ -102,36 +145,44 @@ def place_windows(
         centre_row = min(max(y + stride, 0), len(level) - 1)
         for lane in range(LANES):
             centre = min(max(x + (lane + 1) * stride, 0), level.shape[1] - 1)
-            levels[0, vector * LANES + lane] = level[centre_row, centre]
-    for column in range(VECTORS * LANES):
-        levels[1, column] = np.sqrt(levels[0, column])
+            levels[0, vector * LANES + lane] = level[centre_row, np.uint64(centre)]
+    _take_roots(levels)  # type: ignore[call-arg]
     return filled
 
 
 @kernel
-def read_windows(planes: Array, corners: Array, filled: int, stride: int, pixels: Array) -> None:
-    window = 2 * stride
+def prefetch_below(planes: Array, corners: Array, stride: int) -> None:
+    """Ask for what the next row of windows adds, so that it arrives while products run."""
+    for vector in range(VECTORS):
+        y, x = corners[vector, 0] + 2 * stride, corners[vector, 1]
+        for plane in range(len(planes)):
+            for line in range(y, y + stride):
+                for step in range(LANES * stride // CACHE_LINE):
+                    _prefetch(planes, (plane, line, x + step * CACHE_LINE))  # type: ignore[call-arg]
+
+
+@kernel
+def read_windows(
+    planes: Array, corners: Array, filled: int, stride: int, centred: int, pixels: Array
+) -> None:
+    """In the first `centred` planes, each window is less its central pixel."""
+    area = 4 * stride**2
     for vector in range(filled):
         y, x = corners[vector, 0], corners[vector, 1]
-        for plane in range(len(pixels) // window**2):
-            for line in range(window):
-                for half in (0, stride):
-                    row = (plane * window + line) * window + half
-                    _gather(planes, plane, y + line, x + half, stride, pixels, row, vector * LANES)
+        for plane in range(len(pixels) // area):
+            cell = (plane * area, vector * LANES)
+            _gather(planes, (plane, y, x), stride, pixels, cell, (plane < centred,))
 
 
 @kernel
 def subtract_windows(
     pixels: Array, corners: Array, filled: int, stride: int, planes: Array
 ) -> None:
-    window = 2 * stride
+    area = 4 * stride**2
     for vector in range(filled):
         y, x = corners[vector, 0], corners[vector, 1]
         # Right halves first: each pixel then sums its windows in one order, whatever the tile.
         for half in (stride, 0):
-            for plane in range(len(pixels) // window**2):
-                for line in range(window):
-                    row = (plane * window + line) * window + half
-                    _subtract(
-                        planes, plane, y + line, x + half, stride, pixels, row, vector * LANES
-                    )
+            for plane in range(len(pixels) // area):
+                cell = (plane * area + half, vector * LANES)
+                _subtract(planes, (plane, y, x + half), stride, pixels, cell, ())

@@ -12,6 +12,7 @@ from potdenoise.filters.cascade.kernel import run_stage
 from potdenoise.filters.cascade.memory import Memory, borrowed_memory
 from potdenoise.filters.cascade.pyramid import add_doubled, bounded, halve
 from potdenoise.filters.cascade.stage import Cascade, Move, plane_count, walk
+from potdenoise.kernels.precision import Precision, chosen, laid_out
 
 KEEP_NOTHING = np.empty((0, 0, 0), np.float32)
 
@@ -23,19 +24,23 @@ class Runner:
         self.cascade = cascade
         given = conditions(spectrum, cascade)
         self.bound = given.bound
+        # Rounding grows with a window's contrast. γ falls faster, but a floor lets it through.
+        has_floor = any(stage.floor.any() for stage in cascade)
+        precision = Precision.FLOAT32 if has_floor else chosen()
         self.weights = []
         for stage in cascade:
             pooling, bias, floor, fidelity = conditioned(stage, given)
-            arrays = (
-                stage.analysis.reshape(len(floor), -1),
-                pooling,
-                stage.spread,
-                stage.synthesis.reshape(len(floor), -1).T,
-                bias,
-                floor,
+            analysis, synthesis = (
+                filters.reshape(len(filters), -1) for filters in (stage.analysis, stage.synthesis)
             )
-            laid_out = (np.require(array, np.float32, ["C", "W"]) for array in arrays)
-            self.weights.append((*laid_out, np.float32(fidelity[0])))
+            matrices = (analysis, pooling, stage.spread, synthesis.T)
+            self.weights.append(
+                (
+                    *(laid_out(each, Precision.FLOAT32 if each is pooling and precision=="int16" else precision) for each in matrices),
+                    *(laid_out(each, Precision.FLOAT32) for each in (bias, floor)),
+                    np.float32(fidelity[0]),
+                )
+            )
 
     def __call__(self, noisy: Array, level: Array, wanted: Region) -> Array:
         with borrowed_memory() as memory:
@@ -59,7 +64,7 @@ class Runner:
             else:
                 (weights, covered), here = next(stages), scales[-1]
                 planes = (here.estimate, here.entry, here.level, result := here.spare())
-                run_stage(weights, step.stride, covered, *planes, KEEP_NOTHING)
+                run_stage(weights, step.stride, len(noisy), covered, *planes, KEEP_NOTHING)
                 here.estimate = result
         here, part = scales[0], noisy[:, *wanted]
         result = np.empty(part.shape, np.float32)

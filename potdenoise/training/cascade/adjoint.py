@@ -51,7 +51,7 @@ def run_adjoint(
     for index in range(panel_count(covered, stride)):
         filled = place_windows(covered, stride, index, level, corners, levels)
         responses, gamma = kept[index, :filters], kept[index, filters:]
-        read_windows(pull, corners, filled, stride, written)
+        read_windows(pull, corners, filled, stride, 0, written)
         for row in range(len(written) if filled < VECTORS else 0):
             for column in range(filled * LANES, PANEL):
                 written[row, column] = 0
@@ -83,7 +83,7 @@ def run_adjoint(
                 scratch[row, column] = response * response
         add_outer_products(by_energy, scratch, slopes[1], spare, turned)
 
-        read_windows(estimate, corners, filled, stride, read)
+        read_windows(estimate, corners, filled, stride, 0, read)
         add_outer_products(read, by_response, slopes[0], spare, turned)
         multiply(analysis, by_response[:filters], read)
         subtract_windows(read, corners, filled, stride, result)

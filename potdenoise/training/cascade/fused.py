@@ -6,16 +6,19 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from potdenoise.arrays import Array
 from potdenoise.filters.cascade.borders import bordered_shape, inside
 from potdenoise.filters.cascade.kernel import run_stage
 from potdenoise.filters.cascade.panels import panel_count
 from potdenoise.filters.cascade.stage import Stage
-from potdenoise.kernels.simd import HAS_BFLOAT16, PANEL
+from potdenoise.kernels.precision import Precision, fastest, laid_out
+from potdenoise.kernels.simd import PANEL
 from potdenoise.threads import threaded_map
 from potdenoise.training.cascade.adjoint import run_adjoint
+
+# The adjoint has no integer form.
+PRECISION = Precision.BFLOAT16 if fastest() == Precision.BFLOAT16 else Precision.FLOAT32
 
 
 def fused_change(
@@ -23,7 +26,7 @@ def fused_change(
     estimate: Tensor,
     level: Tensor,
     weights: list[Tensor],
-    precision: torch.dtype = torch.bfloat16 if HAS_BFLOAT16 else torch.float32,
+    precision: Precision = PRECISION,
 ) -> Tensor:
     """What `stage_change` returns, in a fraction of the time."""
     analysis, synthesis = stage.analysis.flatten(1), stage.synthesis.flatten(1)
@@ -36,7 +39,7 @@ def fused_change(
 class _Change(torch.autograd.Function):
     @staticmethod
     def forward(
-        context: Any, stage: Stage, precision: torch.dtype, level: Tensor, *inputs: Tensor
+        context: Any, stage: Stage, precision: Precision, level: Tensor, *inputs: Tensor
     ) -> Tensor:
         estimate, analysis, spread, synthesis, pooling, bias, floor = inputs
         stride, (top, left) = stage.stride, stage.offset
@@ -46,7 +49,7 @@ class _Change(torch.autograd.Function):
             *(-left - stride, width + -left % stride + stride),
         )
         kept = _panels(batch, panel_count(covered, stride), sum(spread.shape))
-        forward = [_laid_out(each, precision) for each in (analysis, pooling, spread, synthesis.T)]
+        forward = [laid_out(_array(each), precision) for each in (analysis, pooling, spread, synthesis.T)]
         images, levels, biases, floors = (_array(each) for each in (estimate, level, bias, floor))
         change = np.empty_like(images)
 
@@ -57,7 +60,7 @@ class _Change(torch.autograd.Function):
                 # With λ = 1 and no planes to return to, only the windows' sum is left.
                 weights = (forward[0], forward[1][crop], *forward[2:], biases[crop], floors[crop])
                 planes_and_level = (source, source[:0], levels[crop, 0], result)
-                run_stage((*weights, np.float32(1)), stride, covered, *planes_and_level, kept[crop])
+                run_stage((*weights, np.float32(1)), stride, 0, covered, *planes_and_level, kept[crop])
                 change[crop] = inside(result)
 
         _share_out(run, batch)
@@ -71,7 +74,7 @@ class _Change(torch.autograd.Function):
         precision, stride, covered, images, levels, floors, forward_spread, kept = context.state
         del context.state
         back = [
-            _laid_out(each, precision) for each in (analysis.T, pooling.mT, spread.T, synthesis)
+            laid_out(_array(each), precision) for each in (analysis.T, pooling.mT, spread.T, synthesis)
         ]
         (batch, experts, filters), pulls = pooling.shape, _array(pull)
         blocks = -(-filters // PANEL)
@@ -124,10 +127,3 @@ def _zeros(*shape: int) -> Array:
 
 def _array(tensor: Tensor) -> Array:
     return tensor.detach().contiguous().numpy()
-
-
-def _laid_out(weights: Tensor, precision: torch.dtype) -> Array:
-    if precision == torch.float32:
-        return _array(weights)
-    even = functional.pad(weights.to(precision), (0, weights.shape[-1] % 2))
-    return _array(even.contiguous().view(torch.uint16))
