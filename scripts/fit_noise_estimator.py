@@ -10,25 +10,26 @@ from potdenoise.archive import Archive
 from potdenoise.files.finding import find_images
 from potdenoise.files.reading import read_pictures
 from potdenoise.noise.network import ARCHIVE_KIND
-from potdenoise.training.estimator.fitting import fit, initial_weights, make_exercises
+from potdenoise.training.estimator.exercises import make_exercises
+from potdenoise.training.estimator.fitting import fit, initial_weights
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of clean 8-bit photos")
     parser.add_argument("output", type=Path)
-    parser.add_argument("--lessons", type=int, default=42000, help="of the first round")
-    parser.add_argument("--steps", type=int, default=10000, help="of the first round")
+    parser.add_argument("--examples", type=int, default=60000)
+    parser.add_argument("--steps", type=int, default=24000)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    lessons, steps, seed = options.lessons, options.steps, options.seed
+    examples, steps, seed = options.examples, options.steps, options.seed
 
     pages = (read_pictures(path)[0] for path in find_images([options.photos], recursive=True))
     photos = [page if page.ndim == 3 else np.dstack([page] * 3) for page in pages]
-    groups = make_exercises(photos, lessons, seed)
+    groups = make_exercises(photos, examples, seed)
     weights = initial_weights(groups[0], seed)
-    list(track(fit(weights, groups, steps, 3e-3, seed), "All kinds of noise", steps))
-    settings = {"photos": len(photos), "lessons": lessons, "steps": steps, "seed": seed}
+    list(track(fit(weights, groups, steps, 3e-3, seed), "Fitting", steps))
+    settings = {"photos": len(photos), "examples": examples, "steps": steps, "seed": seed}
     Archive(ARCHIVE_KIND, weights, settings).save(options.output)
 
 

@@ -88,7 +88,7 @@ def command(
     layout: Annotated[
         str | None, _cascade("fast, standard, best or SCALES:WINDOW:FILTERS:EXPERTS,...+HIDDEN.")
     ] = None,
-    channels: Annotated[str | None, _cascade("grey, colour or auto.")] = None,
+    channels: Annotated[str | None, _cascade("grey, colour, bayer, frames or auto.")] = None,
     crop: Annotated[
         int | None, _cascade("The side of a crop: 112, or what the images allow.")
     ] = None,

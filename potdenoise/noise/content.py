@@ -97,7 +97,9 @@ def is_star_field(sample: Array, values: Values, noise: NoiseModel) -> bool:
     blur = (blur / blur.sum(axis=1, keepdims=True)).astype(np.float32)
     soft = blur @ patches.clip(-FARTHEST, FARTHEST) @ blur.T
     # The middle two of four places around: a slope does not move them, and nor does one star.
-    around = np.array([soft[:, :-8, 4:-4], soft[:, 8:, 4:-4], soft[:, 4:-4, :-8], soft[:, 4:-4, 8:]])
+    around = np.array(
+        [soft[:, :-8, 4:-4], soft[:, 8:, 4:-4], soft[:, 4:-4, :-8], soft[:, 4:-4, 8:]]
+    )
     background = (around.sum(axis=0) - around.max(axis=0) - around.min(axis=0)) / 2
     passed = np.exp(-((2 * np.pi * 1.5 * frequency_radii()) ** 2))
     blurred = np.sqrt((noise.spectrum[0] * passed).mean() / sample.shape[-1]) / noise.sigma

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any
 
-CHANNELS = {"grey": 1, "colour": 3}
+CHANNELS = {"grey": 1, "colour": 3, "bayer": 4, "frames": 8}
 STRIDES = (2, 4)
 SCALES = (1, 2, 4, 8)
 WEIGHTS = ("analysis", "synthesis", "pooling", "spread", "bias", "log_gain", "floor", "fidelity")

@@ -36,6 +36,8 @@ class Pool:
         self.layers = torch.from_numpy(np.array(layers, np.float32)).to(device)
         self.white = torch.tensor([scene.noise is None for scene in scenes], device=device)
         self.given = stacked_conditions([conditions(s.spectrum, cascade) for s in scenes], device)
+        deviations = np.sqrt([scene.spectrum.mean((1, 2), keepdims=True) for scene in scenes])
+        self.deviations = torch.from_numpy(deviations).to(self.layers)
         logs = np.interp(np.linspace(0, 1, 1000), list(SIGMAS), np.log(list(SIGMAS.values())))
         self.sigmas = torch.from_numpy(np.exp(logs)).to(self.layers)
         self.random = torch.Generator(device).manual_seed(seed)
@@ -57,6 +59,7 @@ class Pool:
             white, self.sigmas[below(len(self.sigmas)), None, None, None], 1
         )
         fresh = torch.randn(clean.shape, generator=self.random, device=clean.device)
+        fresh *= self.deviations[scene]
         # Centred, the values lose less to bfloat16.
         clean = clean - clean[..., ::8, ::8].flatten(2).median(2).values[..., None, None]
         covariance = {grid: table[scene] for grid, table in self.given.covariance.items()}

@@ -27,6 +27,10 @@ LAYOUTS = {
         "11:8:144:96,11:4:96:48+1",
     },
 }
+# Every size shares one cascade for mosaics, and one for neighbouring frames.
+for _layouts in LAYOUTS.values():
+    _layouts["bayer"] = "1:4:96:64,2:8:128:64,84:4:64:48,2:4:96:64,1:8:160:96,111:4:96:64+1"
+    _layouts["frames"] = "1:4:128:64,8:4:128:64,4:8:192:96,22:4:128:64,1:8:192:96,111:4:128:64+1"
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class CascadeRecipe:
     # A name in LAYOUTS, or SCALES:WINDOW:FILTERS:EXPERTS,...+HIDDEN. By default the starting
     # model's, or else `DEFAULT_LAYOUT`.
     layout: str | None = None
-    channels: str = "auto"  # "grey", "colour", or colour if most of the images are
+    channels: str = "auto"  # one of `CHANNELS`, or colour if most of the images are
     batch: int = 4  # crops in a step
     crop: int | None = None  # their side: `USUAL_CROP`, or what the smallest image leaves
     learning_rate: float | None = None  # the peak: 0.006, or 0.0005 when fine-tuning
@@ -50,7 +54,7 @@ class CascadeRecipe:
         if self.white_share is not None and not 0 <= self.white_share <= 1:
             raise ValueError(f"white_share must be from 0 to 1, not {self.white_share}.")
         if self.channels not in ("auto", *CHANNELS):
-            raise ValueError(f"channels must be auto, grey or colour, not {self.channels}.")
+            raise ValueError(f"channels must be auto, {', '.join(CHANNELS)}, not {self.channels}.")
         self.stage_shapes("grey")
 
     def stage_shapes(self, channels: str) -> tuple[list[tuple[int, int, int, int]], int]:

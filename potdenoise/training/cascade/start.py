@@ -11,7 +11,7 @@ from potdenoise.training.cascade.symmetry import COPIES, ORIENTATIONS, completed
 
 # Each visit to a scale shifts the windows, so that no grid shows. Halved for a stride of 2.
 OFFSETS = [(0, 0), (2, 2), (1, 3), (3, 1), (0, 2), (2, 0), (1, 1), (3, 3)]
-CHANNEL_PLACES = (0, 1.2, 1.5)  # on the scale of frequencies, for pooling
+CHANNEL_PLACES = (0, 1.2, 1.5, 1.8, 2.1, 2.4, 2.7, 3.0)  # on the scale of frequencies, for pooling
 
 
 def untrained(
@@ -59,11 +59,13 @@ def _waves(window: int, count: int, channels: int) -> tuple[Array, Array]:
     They fill an eighth of the plane of frequencies, from the lowest up. At a phase of 45 degrees,
     half a turn gives each its partner in quadrature.
     """
-    chroma = min(count // 4, window**2 // COPIES) if channels == 3 else 0
+    later = min(
+        count // (channels + 1) if channels == 3 else count // channels, window**2 // COPIES
+    )
     position = np.arange(window) - (window - 1) / 2
     taper = np.sqrt(np.cos(np.pi * position / window))
     atoms, places = [], []
-    for channel, number in enumerate([count - 2 * chroma, chroma, chroma][:channels]):
+    for channel, number in enumerate([count - (channels - 1) * later] + [later] * (channels - 1)):
         highest = max(window, math.isqrt(number * COPIES) + 1)
         for index in range(number):
             angle = (index * 0.618 + 0.3) % 1 * 2 * np.pi / COPIES

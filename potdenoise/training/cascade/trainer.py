@@ -35,14 +35,15 @@ from potdenoise.training.cascade.symmetry import is_symmetric
 STEPS_IN_A_ROUND = 128  # which draw their crops from one pool of scenes
 SCENE_SIDE = 256  # where the photos allow it
 # How often a pixel of a pool is drawn, on average. A GPU outruns any number of simulating threads.
-PROCESSOR_REUSE, DEVICE_REUSE = 1.5, 24
+PROCESSOR_REUSE, DEVICE_REUSE = {"grey": 1.5, "colour": 1.5, "bayer": 2, "frames": 2}, 24
 HELD_OUT_CROPS = 512
 FADE_SHARE = 1 / 3  # of the steps, over which a starting model's floor d₀ falls to nothing
 MEASUREMENTS = 12
 WARM_UP_STEPS = 50
 DECAY_SHARE = 0.8  # of the steps, over which the learning rate falls to zero
 # Added to a crop's error, in noise variances, so that blank crops do not rule the logarithm.
-ERROR_FLOOR = 0.3
+# Frames leave far less error than pictures do.
+ERROR_FLOOR, FRAMES_ERROR_FLOOR = 0.3, 0.1
 
 
 class CascadeTraining:
@@ -69,12 +70,16 @@ class CascadeTraining:
         photos, held_out = split_photos(images, recipe.crop or USUAL_CROP)
         self.crop = choose_crop(photos + held_out, recipe.crop, period(self.shape))
         smallest = min(min(photo.shape[:2]) for photo in photos + held_out)
-        self.side = max(self.crop, min(SCENE_SIDE, smallest // 2 * 2))
+        # Scenes of many planes are smaller, so that a pool holds as many of them.
+        side = SCENE_SIDE if CHANNELS[self.name] <= 3 else SCENE_SIDE * 5 // 8
+        self.side = max(self.crop, min(side, smallest // 2 * 2))
         self.photos = favouring_detail(photos)
         self.counts = {"training_images": len(photos), "held_out_images": len(held_out)}
         pool = self._pool(held_out, HELD_OUT_CROPS // 3, [0])
         self.held_out = [pool.batch(8, self.crop) for _ in range(HELD_OUT_CROPS // 8)]
-        self.network = TrainableCascade(self.shape, recipe.symmetric).to(self.device)
+        # Turning a mosaic changes its pattern.
+        symmetric = recipe.symmetric and self.name != "bayer"
+        self.network = TrainableCascade(self.shape, symmetric).to(self.device)
         self.optimiser = SOAP(
             self.network.parameters(), betas=(0.9, 0.99), weight_decay=0, precondition_frequency=30
         )
@@ -86,7 +91,7 @@ class CascadeTraining:
 
     def run(self) -> Iterator[float | None]:
         """Train, and yield after each step: the held-out gain if it was measured, else None."""
-        reuse = PROCESSOR_REUSE if self.device.type == "cpu" else DEVICE_REUSE
+        reuse = PROCESSOR_REUSE[self.name] if self.device.type == "cpu" else DEVICE_REUSE
         drawn = STEPS_IN_A_ROUND * self.recipe.batch * self.crop**2
         while self.step < self.steps:
             number, done = divmod(self.step, STEPS_IN_A_ROUND)
@@ -141,7 +146,7 @@ class CascadeTraining:
         if self.start is None:
             return untrained(shapes, CHANNELS[self.name], hidden, np.random.default_rng(self.seed))
         if self.name not in self.start.cascades:
-            (other,) = self.start.cascades
+            other = " or ".join(self.start.cascades)
             raise ValueError(f"The starting model is for {other} only. Give channels {other}.")
         cascade = self.start.cascades[self.name]
         return grown(cascade, shapes, hidden) if self.recipe.layout else cascade
@@ -165,7 +170,9 @@ class CascadeTraining:
         change = fused_change if self.device.type == "cpu" else None
         estimate = run_cascade(cascade, batch.noisy, batch.level, batch.given, change)
         error, noise = ((x - batch.clean).square().mean((1, 2, 3)) for x in (estimate, batch.noisy))
-        return error / (noise + 0.01) + ERROR_FLOOR
+        return error / (noise + 0.01) + (
+            FRAMES_ERROR_FLOOR if self.name == "frames" else ERROR_FLOOR
+        )
 
     def _learn(self, batch: Batch) -> None:
         self.optimiser.zero_grad()

@@ -23,7 +23,8 @@ SOURCES: dict[Source, tuple[float, float, float]] = {
     sources.developed: (0.17, 1.0, 0.8),
     sources.edited: (0.025, 1.0, 0.5),
     sources.film: (0.03, 0.8, 0.95),
-    sources.detector: (0.11, 0.12, 0.7),
+    sources.magnitude: (0.01, 0.0, 0.6),
+    sources.detector: (0.10, 0.12, 0.7),
     sources.few_photons: (0.025, 0.08, 0.8),
     sources.multiplied: (0.01, 0.0, 0.8),
     sources.speckled: (0.02, 0.65, 0.3),
@@ -58,7 +59,6 @@ def random_gain(side: int, rng: Generator) -> Array:
 
 def favouring_texture(photos: Sequence[Array]) -> list[Array]:
     """`photos`, with more copies of the fifth that have the least of flat ground."""
-
     return [*photos, *2 * sorted(photos, key=_calmest_detail)[len(photos) * 4 // 5 :]]
 
 

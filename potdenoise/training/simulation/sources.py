@@ -79,11 +79,11 @@ def correlated(scene: Array, rng: Generator) -> Example:
     """Gaussian noise with a random spectrum for each channel and a power law of brightness."""
     side, _, channels = scene.shape
     blur = rng.uniform(0, 1.2)
-    amplitudes = [_random_amplitude(side, blur, rng)]
+    amplitudes = [random_amplitude(side, blur, rng)]
     if channels == 3:
         # Some noise is on the brightness alone, as when grey goes through a colour model.
         share = log_uniform(rng, 0.15, 1.5) if rng.random() < 0.85 else 0.02
-        chroma = share * _random_amplitude(side, blur + rng.uniform(0, 2), rng)
+        chroma = share * random_amplitude(side, blur + rng.uniform(0, 2), rng)
         amplitudes += [chroma, chroma * rng.uniform(0.6, 1.4)]
     draws = rng.standard_normal((channels, side, side), np.float32)
     planes = fft.irfft2(fft.rfft2(draws) * np.array(amplitudes, np.float32))
@@ -152,6 +152,18 @@ def multiplied(scene: Array, rng: Generator) -> Example:
         size=light.shape
     )
     return Example(Kind.SENSOR, 30 * light + 500, np.rint(30 * pulses + 500).astype(np.float32))
+
+
+def magnitude(scene: Array, rng: Generator) -> Example:
+    """An MRI slice: the size of a complex signal from one coil or several, on an empty ground."""
+    down, across = np.indices(scene.shape[:2]) / len(scene) - 0.5
+    body = np.hypot(down / rng.uniform(0.25, 0.7), across / rng.uniform(0.25, 0.7)) < 1
+    signal, sigma = scene * body[..., None], log_uniform(rng, 2, 25)
+    freedom = 2 * int(rng.choice([1, 1, 4, 8]))
+    noisy = sigma * np.sqrt(rng.noncentral_chisquare(freedom, (signal / sigma) ** 2))
+    power = signal**2 + freedom * sigma**2
+    clean = np.sqrt(power - sigma**2 * (power + signal**2) / (2 * power))
+    return Example(Kind.SENSOR, clean.astype(np.float32) + 1, noisy.astype(np.float32) + 1)
 
 
 def edited(scene: Array, rng: Generator) -> Example:
@@ -228,7 +240,7 @@ def saved(noisy: Array, chance: float, rng: Generator) -> Array:
     return np.rint(noisy) if whole or rng.random() < 0.15 else noisy
 
 
-def _random_amplitude(side: int, blur: float, rng: Generator) -> Array:
+def random_amplitude(side: int, blur: float, rng: Generator) -> Array:
     """The root of a half spectrum of unit variance: blurred, at times along one axis mostly."""
     stretch = log_uniform(rng, 0.2, 5) if rng.random() < 0.25 else 1
     squared = fft.fftfreq(side)[:, None] ** 2 * stretch + fft.rfftfreq(side) ** 2 / stretch
