@@ -129,10 +129,12 @@ def autocovariance(spectrum: Array) -> Array:
 @kernel
 def interpolate(table: Array, position: float) -> float:
     """`table` at a fractional index, held at its ends."""
-    position = min(position, len(table) - 1.0) if position > 0 else 0.0  # NaN too
+    first, last = np.float32(0), np.float32(len(table) - 1)  # which leave float32 as it is
+    position = min(position, last) if position > 0 else first  # NaN too
     # Unsigned, so that Numba does not test for an index from the end.
-    knot = np.uint32(min(np.int32(position), len(table) - 2))  # type: ignore[arg-type]
-    return table[knot] + (position - knot) * (table[knot + np.uint32(1)] - table[knot])
+    knot = np.uint32(np.int32(min(position, last - np.float32(1))))
+    share = position - np.float32(knot)
+    return table[knot] + share * (table[knot + np.uint32(1)] - table[knot])
 
 
 @kernel
@@ -154,4 +156,4 @@ def _look_up_local_means(
             level[y, x] = total * slope + start
         # Apart from the look-up, the sums above run in vectors.
         for x in range(width):
-            level[y, x] = interpolate(table, np.float64(level[y, x]))
+            level[y, x] = interpolate(table, level[y, x])

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.filters.cascade.borders import BORDER, mirror_border
+from potdenoise.filters.cascade.borders import mirror_border
 from potdenoise.filters.cascade.panels import (
     Covered,
     panel_count,
     place_windows,
-    prefetch_below,
+    prefetch_windows,
     read_windows,
     subtract_windows,
 )
@@ -68,58 +68,34 @@ def run_stage(
     each window's centre, which 16 bits can hold whatever the brightness.
     """
     analysis, pooling, spread, synthesis, bias, floor, fidelity = weights
-    top, bottom, left, right = covered
-    window, filters = 2 * stride, len(analysis)
-    mirror_border(estimate, top, bottom)
+    area, filters = 4 * stride**2, len(analysis)
+    mirror_border(estimate, covered[0], covered[1])
 
-    # A row of weights may end with its scale.
-    read, written = panel(analysis.shape[1] // window**2 * window**2), panel(len(synthesis))
-    scratch, levels, own = panel(filters), panel(2), panel(filters + len(pooling))
-    corners = np.empty((VECTORS, 2), np.int64)
-    ready = top
+    # What is written takes the place of what was read, to spare the cache.
+    inputs = analysis.shape[1] // area * area  # a row of int16 ends with its step
+    pixels = panel(max(inputs, len(synthesis), len(result) * area))
+    read, unwritten = pixels[:inputs], pixels[len(synthesis) : len(result) * area]
+    scratch, levels, state = panel(filters), panel(2), panel(filters + len(pooling))
+    responses, gamma = state[:filters], state[filters:]
+    corners, carried = np.empty((2 * VECTORS, 2), np.int64), np.zeros(len(pixels), np.float32)
     for index in range(panel_count(covered, stride)):
         filled = place_windows(covered, stride, index, level, corners, levels)
         read_windows(estimate, corners, filled, stride, channels, read)
-        # Rows are started just before their first window, while they are in the cache.
-        lowest = corners[filled - 1, 0] - BORDER + window
-        if ready < lowest:
-            _blend(estimate, entry, fidelity, (ready, lowest, left, right), result)
-            ready = lowest
-
-        state = kept[index] if index < len(kept) else own
-        responses, gamma = state[:filters], state[filters:]
-        prefetch_below(estimate, corners, stride)
+        prefetch_windows(estimate, corners, stride)
         _responses(analysis, read, (responses, scratch, bias, levels))
-        prefetch_below(entry, corners, stride)
+        prefetch_windows(entry, corners, stride)
         _reweighting(pooling, scratch, (gamma, levels))
         _shrunk(spread, gamma, (scratch, floor, responses))
-        prefetch_below(result, corners, stride)
-        plain_product(synthesis, scratch, (written,))
-        subtract_windows(written, corners, filled, stride, result)
+        prefetch_windows(result, corners, stride)
+        plain_product(synthesis, scratch, (pixels,))
+        unwritten.fill(0)
+        start = (estimate, entry, fidelity)
+        subtract_windows(start, pixels, carried, corners, filled, stride, result)
+        if index < len(kept):
+            _copy(state.reshape(-1), kept[index].reshape(-1))
 
 
 @kernel
-def _blend(
-    estimate: Array,
-    entry: Array,
-    share: np.float32,
-    region: tuple[int, int, int, int],
-    result: Array,
-) -> None:
-    """x + λ (y - x). `entry` may lack the hidden planes, which are then zero."""
-    top, bottom, left, right = region
-    columns = slice(left + BORDER, right + BORDER)
-    for plane in range(len(result)):
-        for y in range(top + BORDER, bottom + BORDER):
-            target = result[plane, y, columns]
-            if plane < len(entry):
-                current, start = estimate[plane, y, columns], entry[plane, y, columns]
-                for x in range(len(target)):
-                    target[x] = current[x] + share * (start[x] - current[x])
-            elif plane < len(estimate):
-                current = estimate[plane, y, columns]
-                for x in range(len(target)):
-                    target[x] = current[x] - share * current[x]
-            else:
-                for x in range(len(target)):
-                    target[x] = 0
+def _copy(source: Array, target: Array) -> None:
+    for index in range(len(source)):
+        target[index] = source[index]

@@ -17,48 +17,40 @@ from potdenoise.kernels.simd import LANES, PANEL, VECTORS, Operand, root, shuffl
 
 CACHE_LINE = 16  # pixels
 Covered = tuple[int, int, int, int]  # the top, bottom, left and right of what windows tile
-Move = Callable[..., None]
 
 
-def _for_each_stride(move: Move) -> Any:
-    """An intrinsic `(planes, (plane, y, x), stride, panel, (row, column), options)`.
+def _for_each_stride(move: Callable[..., None]) -> Any:
+    """An intrinsic `(stride, place, cell, arrays, numbers)` for one plane of a vector of windows.
 
+    They start at `place` (plane, y, x) in the planes, and at `cell` (row, column) in the panel.
     Shuffles need the stride at compile time, so there is a branch for each.
     """
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        planes, panel = (Operand(context, builder, signature.args[i], arguments[i]) for i in (0, 3))
-        place, cell, options = (cgutils.unpack_tuple(builder, arguments[i]) for i in (1, 4, 5))
-        stride = arguments[2]
+        stride = arguments[0]
+        place, cell, arrays, numbers = (cgutils.unpack_tuple(builder, a) for a in arguments[1:])
+        arrays = [Operand(context, builder, *a) for a in zip(signature.args[3], arrays, strict=True)]
         for known in STRIDES:
             with builder.if_then(builder.icmp_signed("==", stride, stride.type(known))):
-                move(builder, known, planes, place, panel, cell, *options)
+                move(builder, known, place, cell, *arrays, *numbers)
 
     @intrinsic
-    def moved(
-        typing: Any, planes: Any, place: Any, stride: Any, panel: Any, cell: Any, options: Any
-    ) -> Any:
-        return numba.void(planes, place, numba.int64, panel, cell, options), generate
+    def moved(typing: Any, stride: Any, place: Any, cell: Any, arrays: Any, numbers: Any) -> Any:
+        return numba.void(numba.int64, place, cell, arrays, numbers), generate
 
     return moved
-
-
-def _shifted(builder: ir.IRBuilder, place: list[Any], *steps: int) -> list[Any]:
-    return [builder.add(index, index.type(step)) for index, step in zip(place, steps, strict=True)]
 
 
 @_for_each_stride
 def _gather(
     builder: ir.IRBuilder,
     stride: int,
-    planes: Operand,
     place: list[Any],
-    panel: Operand,
     cell: list[Any],
+    planes: Operand,
+    panel: Operand,
     centred: Any,
 ) -> None:
-    """One plane of a vector of windows, each less its central pixel if `centred`."""
-
     def phases(line: int, half: int) -> list[Any]:
         pixels = planes.load(_shifted(builder, place, 0, line, half), LANES * stride)
         orders = (range(phase, LANES * stride, stride) for phase in range(stride))
@@ -76,30 +68,62 @@ def _gather(
 def _subtract(
     builder: ir.IRBuilder,
     stride: int,
-    planes: Operand,
     place: list[Any],
-    panel: Operand,
     cell: list[Any],
+    estimate: Operand,
+    entry: Operand,
+    panel: Operand,
+    carried: Operand,
+    result: Operand,
+    share: Any,
 ) -> None:
-    """The left or the right halves, in one plane, of a vector of windows."""
+    count = LANES * stride
+
+    def overlapped(row: int) -> Any:
+        """A column of the windows' left halves, plus that of the right halves of those before."""
+        left, right = (_shifted(builder, cell, row + half, 0) for half in (0, stride))
+        before = carried.broadcast(right[:1])
+        carried.store(right[:1], panel.load(_shifted(builder, right, 0, LANES - 1), 1))
+        moved = shuffled(builder, list(range(LANES - 1, 2 * LANES - 1)), before, panel.load(right))
+        return builder.fadd(panel.load(left), moved)
+
+    def pixels_or_zeros(planes: Operand, target: list[Any]) -> Any:
+        exists = builder.icmp_signed("<", target[0], planes.shape[0])
+        source = [builder.select(exists, target[0], target[0].type(0)), *target[1:]]
+        pixels = planes.load(source, count)
+        return builder.select(exists, pixels, pixels.type(0.0))
+
+    shares = shuffled(builder, [0] * count, builder.bitcast(share, ir.VectorType(share.type, 1)))
     for line in range(2 * stride):
-        first = line * 2 * stride
-        parts = [panel.load(_shifted(builder, cell, first + phase, 0)) for phase in range(stride)]
-        while len(parts) > 1:
-            half, count = len(parts) // 2, parts[0].type.count
-            alternating = [lane + side for lane in range(count) for side in (0, count)]
-            parts = [shuffled(builder, alternating, parts[i], parts[i + half]) for i in range(half)]
         target = _shifted(builder, place, 0, line, 0)
-        planes.store(target, builder.fsub(planes.load(target, LANES * stride), parts[0]))
+        if line < stride:
+            start = result.load(target, count)
+        else:
+            current, entered = pixels_or_zeros(estimate, target), pixels_or_zeros(entry, target)
+            start = builder.fadd(current, builder.fmul(shares, builder.fsub(entered, current)))
+        parts = [overlapped(line * 2 * stride + phase) for phase in range(stride)]
+        result.store(target, builder.fsub(start, _interleaved(builder, parts)))
 
 
-@intrinsic
-def _prefetch(typing: Any, planes: Any, place: Any) -> Any:
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        planes = Operand(context, builder, signature.args[0], arguments[0])
-        planes.prefetch(cgutils.unpack_tuple(builder, arguments[1]))
+def _interleaved(builder: ir.IRBuilder, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        half, count = len(parts) // 2, parts[0].type.count
+        alternating = [lane + side for lane in range(count) for side in (0, count)]
+        parts = [shuffled(builder, alternating, parts[i], parts[i + half]) for i in range(half)]
+    return parts[0]
 
-    return numba.void(planes, place), generate
+
+@_for_each_stride
+def _prefetch(
+    builder: ir.IRBuilder, stride: int, place: list[Any], cell: list[Any], planes: Operand
+) -> None:
+    for line in range(stride, 2 * stride):
+        for across in range(0, LANES * stride + 1, CACHE_LINE):
+            planes.prefetch(_shifted(builder, place, 0, line, across + stride))
+
+
+def _shifted(builder: ir.IRBuilder, place: list[Any], *steps: int) -> list[Any]:
+    return [builder.add(index, index.type(step)) for index, step in zip(place, steps, strict=True)]
 
 
 @intrinsic
@@ -138,27 +162,35 @@ def place_windows(
     top, _, left, _ = covered
     vectors_across, count = _vectors(covered, stride)
     filled = min(VECTORS, count - index * VECTORS)
+    down, across = divmod(index * VECTORS, vectors_across)
+    for vector in range(len(corners)):
+        corners[vector, 0] = BORDER + top + down * stride
+        corners[vector, 1] = BORDER + left + across * LANES * stride
+        down, across = (down + 1, 0) if across + 1 == vectors_across else (down, across + 1)
     for vector in range(VECTORS):
-        down, across = divmod(index * VECTORS + vector, vectors_across)
-        y, x = top + down * stride, left + across * LANES * stride
-        corners[vector, 0], corners[vector, 1] = y + BORDER, x + BORDER
-        centre_row = min(max(y + stride, 0), len(level) - 1)
-        for lane in range(LANES):
-            centre = min(max(x + (lane + 1) * stride, 0), level.shape[1] - 1)
-            levels[0, vector * LANES + lane] = level[centre_row, np.uint64(centre)]
+        y, x = corners[vector, 0] - BORDER, corners[vector, 1] - BORDER
+        row, last = np.uint64(min(max(y + stride, 0), len(level) - 1)), level.shape[1] - 1
+        if x + stride >= 0 and x + LANES * stride <= last:
+            for lane in range(LANES):
+                levels[0, vector * LANES + lane] = level[row, np.uint64(x + (lane + 1) * stride)]
+        elif x >= last:
+            for lane in range(LANES):
+                levels[0, vector * LANES + lane] = level[row, last]
+        else:
+            for lane in range(LANES):
+                centre = min(max(x + (lane + 1) * stride, 0), last)
+                levels[0, vector * LANES + lane] = level[row, centre]
     _take_roots(levels)  # type: ignore[call-arg]
     return filled
 
 
 @kernel
-def prefetch_below(planes: Array, corners: Array, stride: int) -> None:
-    """Ask for what the next row of windows adds, so that it arrives while products run."""
-    for vector in range(VECTORS):
-        y, x = corners[vector, 0] + 2 * stride, corners[vector, 1]
+def prefetch_windows(planes: Array, corners: Array, stride: int) -> None:
+    """Ask for the lower halves of the next panel's windows, to arrive while a product runs."""
+    for vector in range(VECTORS, 2 * VECTORS):
         for plane in range(len(planes)):
-            for line in range(y, y + stride):
-                for step in range(LANES * stride // CACHE_LINE):
-                    _prefetch(planes, (plane, line, x + step * CACHE_LINE))  # type: ignore[call-arg]
+            place = (plane, corners[vector, 0], corners[vector, 1])
+            _prefetch(stride, place, (0, 0), (planes,), ())
 
 
 @kernel
@@ -171,18 +203,30 @@ def read_windows(
         y, x = corners[vector, 0], corners[vector, 1]
         for plane in range(len(pixels) // area):
             cell = (plane * area, vector * LANES)
-            _gather(planes, (plane, y, x), stride, pixels, cell, (plane < centred,))
+            _gather(stride, (plane, y, x), cell, (planes, pixels), (plane < centred,))
 
 
 @kernel
 def subtract_windows(
-    pixels: Array, corners: Array, filled: int, stride: int, planes: Array
+    start: tuple[Array, Array, np.float32],
+    pixels: Array,
+    carried: Array,
+    corners: Array,
+    filled: int,
+    stride: int,
+    result: Array,
 ) -> None:
-    area = 4 * stride**2
+    """`result` becomes x + λ (y - x) less the windows, for `start` (x, y, λ) and panels in order.
+
+    Planes that x or y lacks are zero. A window's lower half is the first to reach its pixels, and
+    starts them. Its right half is written with the next window, and waits in `carried` (a number for
+    each row of `pixels`) if that is in the next vector. So every pixel is summed in one order,
+    whatever the tile, and the right half of a row's last window may be lost.
+    """
+    estimate, entry, share = start
+    arrays = (estimate, entry, pixels, carried, result)
     for vector in range(filled):
         y, x = corners[vector, 0], corners[vector, 1]
-        # Right halves first: each pixel then sums its windows in one order, whatever the tile.
-        for half in (stride, 0):
-            for plane in range(len(pixels) // area):
-                cell = (plane * area + half, vector * LANES)
-                _subtract(planes, (plane, y, x + half), stride, pixels, cell, ())
+        for plane in range(len(result)):
+            cell = (plane * 4 * stride**2, vector * LANES)
+            _subtract(stride, (plane, y, x), cell, arrays, (share,))

@@ -11,7 +11,7 @@ from potdenoise.filters.cascade.footprint import footprints
 from potdenoise.filters.cascade.kernel import run_stage
 from potdenoise.filters.cascade.memory import Memory, borrowed_memory
 from potdenoise.filters.cascade.pyramid import add_doubled, bounded, halve
-from potdenoise.filters.cascade.stage import Cascade, Move, plane_count, walk
+from potdenoise.filters.cascade.stage import Cascade, Move, walk
 from potdenoise.kernels.precision import Precision, chosen, laid_out
 
 KEEP_NOTHING = np.empty((0, 0, 0), np.float32)
@@ -27,6 +27,9 @@ class Runner:
         # Rounding grows with a window's contrast. γ falls faster, but a floor lets it through.
         has_floor = any(stage.floor.any() for stage in cascade)
         precision = Precision.FLOAT32 if has_floor else chosen()
+        # After each stage, only the planes that are still to be read are held.
+        reads = [stage.analysis.shape[1] for stage in cascade[1:]] + [len(spectrum)]
+        self.planes_left = [max(reads[index:]) for index in range(len(reads))]
         self.weights = []
         for stage in cascade:
             pooling, bias, floor, fidelity = conditioned(stage, given)
@@ -51,19 +54,20 @@ class Runner:
         inside(entry)[...] = noisy
         # The kernels clamp their coordinates, so one pixel stands for a level that is constant.
         level = level[:1, :1].copy() if level.strides == (0, 0) else np.ascontiguousarray(level)
-        scales = [_Scale(entry, entry, level, plane_count(self.cascade), memory)]
-        stages = zip(self.weights, footprints(self.cascade, wanted, noisy.shape[1:]), strict=True)
+        scales = [_Scale(entry, entry, level, memory)]
+        covers = footprints(self.cascade, wanted, noisy.shape[1:])
+        stages = zip(self.weights, covers, self.planes_left, strict=True)
         for step in walk(self.cascade):
             if step is Move.DOWN:
                 scales.append(scales[-1].halved())
             elif step is Move.UP:
                 coarse, here = scales.pop(), scales[-1]
-                result = here.spare()
+                result = here.spare(len(coarse.estimate))
                 add_doubled(coarse.estimate, coarse.entry, here.estimate, result)
                 here.estimate = result
             else:
-                (weights, covered), here = next(stages), scales[-1]
-                planes = (here.estimate, here.entry, here.level, result := here.spare())
+                (weights, covered, count), here = next(stages), scales[-1]
+                planes = (here.estimate, here.entry, here.level, result := here.spare(count))
                 run_stage(weights, step.stride, len(noisy), covered, *planes, KEEP_NOTHING)
                 here.estimate = result
         here, part = scales[0], noisy[:, *wanted]
@@ -78,16 +82,15 @@ class _Scale:
     entry: Array  # the estimate on arriving at this scale
     estimate: Array
     level: Array
-    planes: int
     memory: Memory
     reduction: int = 1
     turn: bool = False
 
-    def spare(self) -> Array:
+    def spare(self, planes: int) -> Array:
         """One of two buffers that take turns to hold the estimate."""
         self.turn = not self.turn
         name, shape = (self.reduction, self.turn), inside(self.entry).shape[1:]
-        return self.memory.bordered(name, self.planes, *shape)
+        return self.memory.bordered(name, planes, *shape)
 
     def halved(self) -> "_Scale":
         planes, height, width = inside(self.estimate).shape
@@ -97,4 +100,4 @@ class _Scale:
         if level.size > 1:
             level = np.empty((height, width), np.float32)
             halve(self.level[None], level[None], 0, height, width)
-        return _Scale(entry, entry, level, self.planes, self.memory, reduction)
+        return _Scale(entry, entry, level, self.memory, reduction)

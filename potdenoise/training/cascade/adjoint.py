@@ -47,7 +47,9 @@ def run_adjoint(
     by_response, by_shrinkage, scratch = panel(padded), panel(padded), panel(padded)
     by_energy, levels, turned = panel(experts), panel(2), panel(PANEL)
     spare = np.empty((max(len(read), len(written), experts), PANEL), analysis.dtype)
-    corners = np.empty((VECTORS, 2), np.int64)
+    corners, carried = np.empty((VECTORS, 2), np.int64), np.zeros(len(read), np.float32)
+    reached = result[: len(read) // (4 * stride**2)]
+    start = (reached, reached, np.float32(0))
     for index in range(panel_count(covered, stride)):
         filled = place_windows(covered, stride, index, level, corners, levels)
         responses, gamma = kept[index, :filters], kept[index, filters:]
@@ -86,5 +88,5 @@ def run_adjoint(
         read_windows(estimate, corners, filled, stride, 0, read)
         add_outer_products(read, by_response, slopes[0], spare, turned)
         multiply(analysis, by_response[:filters], read)
-        subtract_windows(read, corners, filled, stride, result)
+        subtract_windows(start, read, carried, corners, filled, stride, reached)
     fold_border(result)

@@ -44,9 +44,10 @@ class _Change(torch.autograd.Function):
         estimate, analysis, spread, synthesis, pooling, bias, floor = inputs
         stride, (top, left) = stage.stride, stage.offset
         batch, _, height, width = estimate.shape
+        # One more window in each row, beyond the crop, writes the right half of the one before.
         covered = (
             *(-top - stride, height + -top % stride + stride),
-            *(-left - stride, width + -left % stride + stride),
+            *(-left - stride, width + -left % stride + 2 * stride),
         )
         kept = _panels(batch, panel_count(covered, stride), sum(spread.shape))
         forward = [laid_out(_array(each), precision) for each in (analysis, pooling, spread, synthesis.T)]
@@ -54,12 +55,12 @@ class _Change(torch.autograd.Function):
         change = np.empty_like(images)
 
         def run(crops: range) -> None:
-            source, result = _bordered_like(images, 2)
+            source, zeros, result = _bordered_like(images, 3)
             for crop in crops:
                 inside(source)[...] = images[crop]
-                # With λ = 1 and no planes to return to, only the windows' sum is left.
+                # With λ = 1 and zeros to return to, only the windows' sum is left.
                 weights = (forward[0], forward[1][crop], *forward[2:], biases[crop], floors[crop])
-                planes_and_level = (source, source[:0], levels[crop, 0], result)
+                planes_and_level = (source, zeros, levels[crop, 0], result)
                 run_stage((*weights, np.float32(1)), stride, 0, covered, *planes_and_level, kept[crop])
                 change[crop] = inside(result)
 
