@@ -76,6 +76,8 @@ def _within_squares(pixels: Array, side: int) -> Array:
                     min(sides[y, x - 1], sides[y - 1, x], sides[y - 1, x - 1], side - 1) + 1
                 )
     steps = np.zeros((height + 1, width + 1), np.uint8)  # that an area may still grow, and one
+    if sides.max() < side:
+        return steps[:height, :width]
     for y in range(height - 1, -1, -1):
         for x in range(width - 1, -1, -1):
             if sides[y, x] < side:

@@ -52,6 +52,11 @@ def chosen() -> Precision:
     return Precision(asked)
 
 
+def panel_type(precision: Precision) -> type[np.generic]:
+    """Between products. A column can be rounded to integers only once all of it is known."""
+    return np.uint16 if precision == Precision.BFLOAT16 else np.float32
+
+
 def laid_out(weights: Array, precision: Precision) -> Array:
     """(..., rows, depth) as the products take them. Their type tells the precision.
 

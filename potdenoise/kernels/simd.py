@@ -5,7 +5,7 @@ products stays in the first-level cache. The vectors are LLVM's portable ones.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -43,10 +43,20 @@ def panel(rows: int) -> Array:
     return memory[start : start + rows * PANEL].reshape(rows, PANEL)
 
 
+@kernel
+def recast(memory: Array, rows: int, like: Array) -> Array:
+    """The start of a panel, as one of so many rows of the type of `like`.
+
+    uint16 makes a panel of bfloat16. Each two of its rows are interleaved, so only `Finished` and
+    `Operand.store_pair` can write it.
+    """
+    return memory.reshape(-1).view(like.dtype)[: rows * PANEL].reshape(rows, PANEL)
+
+
 class Operand:
     """A C-ordered array, as an intrinsic's generated code sees it.
 
-    It holds float32, or 16-bit weights, which load in pairs as if one float32.
+    It holds float32, or 16-bit numbers, which load in pairs as if one float32.
     """
 
     def __init__(self, context: Any, builder: ir.IRBuilder, kind: Any, value: Any) -> None:
@@ -55,6 +65,7 @@ class Operand:
         self.context, self.builder, self.kind = context, builder, kind
         self.array = context.make_array(kind)(context, builder, value)
         self.shape = cgutils.unpack_tuple(builder, self.array.shape)
+        self.paired = kind.dtype != numba.float32
 
     def pointer(self, place: list[Any], count: int = 1) -> Any:
         """To `count` numbers along the last axis. Numba's bounds checking covers all of them."""
@@ -82,6 +93,25 @@ class Operand:
     def store(self, place: list[Any], vector: Any) -> None:
         self.builder.store(vector, self.pointer(place, vector.type.count), align=4)
 
+    def load_pair(self, place: list[Any]) -> Any:
+        """The bits of the two rows of a bfloat16 panel that `place` lies in."""
+        return self.builder.load(self._pair_pointer(place))
+
+    def store_pair(self, place: list[Any], first: Any, second: Any) -> None:
+        """Two rows of a panel of either type, from an even one."""
+        if self.paired:
+            pair = _halves(self.builder, 1, *(_bfloat16(self.builder, v) for v in (first, second)))
+            self.builder.store(pair, self._pair_pointer(place))
+        else:
+            self.store(place, first)
+            self.store([self.builder.add(place[0], _INDEX(1)), place[1]], second)
+
+    def _pair_pointer(self, place: list[Any]) -> Any:
+        builder = self.builder
+        start = self.pointer([builder.and_(place[0], _INDEX(-2)), _INDEX(0)])
+        vectors = builder.bitcast(start, _BITS.as_pointer())
+        return builder.gep(vectors, [builder.udiv(place[1], _INDEX(LANES))])
+
 
 def shuffled(builder: ir.IRBuilder, order: list[int], first: Any, second: Any = None) -> Any:
     """The lanes of `first` followed by `second`, picked in `order`."""
@@ -97,6 +127,24 @@ class Finished:
     total: Any
     place: list[Any]  # row and column
     arrays: list[Operand]
+    odd: bool  # whether the row is
+    waiting: dict[Operand, Any]  # what the even row before it stored in panels of bfloat16
+
+    def load(self, panel: Operand) -> Any:
+        """What a panel of either type holds at this place."""
+        if not panel.paired:
+            return panel.load(self.place)
+        pair, builder = panel.load_pair(self.place), self.builder
+        bits = builder.and_(pair, _BITS(-0x10000)) if self.odd else builder.shl(pair, _BITS(16))
+        return builder.bitcast(bits, _VECTOR)
+
+    def store(self, panel: Operand, vector: Any) -> None:
+        if not panel.paired:
+            panel.store(self.place, vector)
+        elif self.odd:
+            panel.store_pair(self.place, self.waiting.pop(panel), vector)
+        else:
+            self.waiting[panel] = vector
 
 
 def product_then(finish: Callable[[Finished], None]) -> Any:
@@ -131,11 +179,15 @@ def product_then(finish: Callable[[Finished], None]) -> Any:
                     for vector, total in zip(inputs, totals, strict=True):
                         grown = arithmetic.multiply_add(weight, vector, builder.load(total))
                         builder.store(grown, total)
-            for real, row, totals in zip(exists, rows, sums, strict=True):
-                with builder.if_then(real, likely=True):
-                    for start, total in zip(_STARTS, totals, strict=True):
-                        value = arithmetic.value(builder.load(total), [row, start])
-                        finish(Finished(builder, value, [row, start], arrays))
+            together = 2 if any(array.paired for array in arrays) else 1
+            for group in range(0, ROWS, together):
+                with builder.if_then(exists[group], likely=True):
+                    for vector, start in enumerate(_STARTS):
+                        waiting: dict[Operand, Any] = {}
+                        for row in range(group, group + together):
+                            place = [rows[row], start]
+                            total = arithmetic.value(builder.load(sums[row][vector]), place)
+                            finish(Finished(builder, total, place, arrays, row % 2 == 1, waiting))
 
     @intrinsic
     def fused_product(typing: Any, weights: Any, columns: Any, arrays: Any) -> Any:
@@ -163,13 +215,14 @@ def _in_bfloat16(
     builder: ir.IRBuilder, weights: Operand, columns: Operand
 ) -> Iterator[_Arithmetic]:
     def rounded(place: list[Any]) -> Any:
-        return builder.add(builder.bitcast(columns.load(place), _BITS), _BITS(0x8000))
+        return _bfloat16(builder, columns.load(place))
 
     def multiply_add(weight: Any, pair: Any, total: Any) -> Any:
         weight = builder.bitcast(weight, _BITS)
         return _call(builder, "x86.avx512bf16.dpbf16ps.512", _VECTOR, total, pair, weight)
 
-    with _paired(builder, columns, rounded, half=1) as load:
+    ready = nullcontext(columns.load_pair)
+    with ready if columns.paired else _paired(builder, columns, rounded, half=1) as load:
         yield _Arithmetic(2, load, multiply_add)
 
 
@@ -224,17 +277,27 @@ def _paired(
         first = builder.mul(builder.lshr(place[0], _INDEX(1)), _INDEX(VECTORS))
         return builder.gep(pairs, [builder.add(first, _INDEX(place[1].constant // LANES))])
 
-    order = [side + 2 * lane + half for lane in range(LANES) for side in (0, 2 * LANES)]
     with cgutils.for_range_slice(builder, _INDEX(0), depth, _INDEX(2)) as (row, _):
         # Past an odd depth the weights are zero, so any row will do.
         following = builder.add(row, _INDEX(1))
         following = builder.select(builder.icmp_signed("<", following, depth), following, row)
         for start in _STARTS:
-            both = (builder.bitcast(rounded([each, start]), _HALVES) for each in (row, following))
-            pair = builder.bitcast(shuffled(builder, order, *both), _BITS)
-            builder.store(pair, pair_at([row, start]))
+            both = (rounded([each, start]) for each in (row, following))
+            builder.store(_halves(builder, half, *both), pair_at([row, start]))
     yield lambda place: builder.load(pair_at(place))
     _call(builder, "stackrestore", ir.VoidType(), stack)
+
+
+def _bfloat16(builder: ir.IRBuilder, vector: Any) -> Any:
+    """Bits whose upper halves are the nearest bfloat16."""
+    return builder.add(builder.bitcast(vector, _BITS), _BITS(0x8000))
+
+
+def _halves(builder: ir.IRBuilder, half: int, first: Any, second: Any) -> Any:
+    """In each lane, the lower (0) or upper (1) half of that lane of both vectors."""
+    order = [side + 2 * lane + half for lane in range(LANES) for side in (0, 2 * LANES)]
+    both = (builder.bitcast(each, _HALVES) for each in (first, second))
+    return builder.bitcast(shuffled(builder, order, *both), _BITS)
 
 
 def root(builder: ir.IRBuilder, vector: Any) -> Any:
@@ -251,7 +314,7 @@ def _call(builder: ir.IRBuilder, name: str, returns: ir.Type, *arguments: Any) -
     return builder.call(function, arguments)
 
 
-plain_product = product_then(lambda done: done.arrays[0].store(done.place, done.total))
+plain_product = product_then(lambda done: done.store(done.arrays[0], done.total))
 
 
 @kernel

@@ -15,7 +15,7 @@ from potdenoise.filters.cascade.panels import (
     subtract_windows,
 )
 from potdenoise.kernels.compiled import kernel
-from potdenoise.kernels.simd import VECTORS, Finished, panel, plain_product, product_then
+from potdenoise.kernels.simd import VECTORS, Finished, panel, plain_product, product_then, recast
 
 
 @product_then
@@ -25,8 +25,8 @@ def _responses(done: Finished) -> None:
     (row, column), builder = done.place, done.builder
     shift = builder.fmul(bias.broadcast([row]), levels.load([row.type(1), column]))
     response = builder.fadd(done.total, shift)
-    responses.store(done.place, response)
-    squares.store(done.place, builder.fmul(response, response))
+    done.store(responses, response)
+    done.store(squares, builder.fmul(response, response))
 
 
 @product_then
@@ -35,7 +35,7 @@ def _reweighting(done: Finished) -> None:
     gamma, levels = done.arrays
     row, column = done.place
     level = levels.load([row.type(0), column])
-    gamma.store(done.place, done.builder.fdiv(level, done.builder.fadd(level, done.total)))
+    done.store(gamma, done.builder.fdiv(level, done.builder.fadd(level, done.total)))
 
 
 @product_then
@@ -43,7 +43,7 @@ def _shrunk(done: Finished) -> None:
     """(V γ + d₀) z."""
     removed, floor, responses = done.arrays
     shrinkage = done.builder.fadd(done.total, floor.broadcast(done.place[:1]))
-    removed.store(done.place, done.builder.fmul(shrinkage, responses.load(done.place)))
+    done.store(removed, done.builder.fmul(shrinkage, done.load(responses)))
 
 
 @kernel
@@ -62,7 +62,7 @@ def run_stage(
 
     `weights` are Jᵀ, W, V, S, b, d₀ and λ. The result is whole where four windows overlap, so up to
     a stride from the edges of `covered`. Each panel's z and γ go into `kept` (panels, filters +
-    experts, PANEL), for the gradient, as far as it has room.
+    experts, PANEL), for the gradient, as far as it has room. Its type is that of the panels.
 
     The filters have zero mean in the first `channels` planes. So those are read as differences from
     each window's centre, which 16 bits can hold whatever the brightness.
@@ -74,9 +74,11 @@ def run_stage(
     # What is written takes the place of what was read, to spare the cache.
     inputs = analysis.shape[1] // area * area  # a row of int16 ends with its step
     pixels = panel(max(inputs, len(synthesis), len(result) * area))
-    read, unwritten = pixels[:inputs], pixels[len(synthesis) : len(result) * area]
-    scratch, levels, state = panel(filters), panel(2), panel(filters + len(pooling))
-    responses, gamma = state[:filters], state[filters:]
+    read, unwritten = recast(pixels, inputs, kept), pixels[len(synthesis) : len(result) * area]
+    responses, gamma, scratch = [
+        recast(panel(rows), rows, kept) for rows in (filters, len(pooling), filters)
+    ]
+    levels, start = panel(2), (estimate, entry, fidelity)
     corners, carried = np.empty((2 * VECTORS, 2), np.int64), np.zeros(len(pixels), np.float32)
     for index in range(panel_count(covered, stride)):
         filled = place_windows(covered, stride, index, level, corners, levels)
@@ -89,10 +91,10 @@ def run_stage(
         prefetch_windows(result, corners, stride)
         plain_product(synthesis, scratch, (pixels,))
         unwritten.fill(0)
-        start = (estimate, entry, fidelity)
         subtract_windows(start, pixels, carried, corners, filled, stride, result)
         if index < len(kept):
-            _copy(state.reshape(-1), kept[index].reshape(-1))
+            _copy(responses.reshape(-1), kept[index, :filters].reshape(-1))
+            _copy(gamma.reshape(-1), kept[index, filters:].reshape(-1))
 
 
 @kernel

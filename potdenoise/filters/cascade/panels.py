@@ -29,7 +29,9 @@ def _for_each_stride(move: Callable[..., None]) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
         stride = arguments[0]
         place, cell, arrays, numbers = (cgutils.unpack_tuple(builder, a) for a in arguments[1:])
-        arrays = [Operand(context, builder, *a) for a in zip(signature.args[3], arrays, strict=True)]
+        arrays = [
+            Operand(context, builder, *a) for a in zip(signature.args[3], arrays, strict=True)
+        ]
         for known in STRIDES:
             with builder.if_then(builder.icmp_signed("==", stride, stride.type(known))):
                 move(builder, known, place, cell, *arrays, *numbers)
@@ -59,9 +61,10 @@ def _gather(
     centre = phases(stride, stride)[0]
     centre = builder.select(centred, centre, centre.type(0.0))
     for line in range(2 * stride):
-        for column, pixels in enumerate(phases(line, 0) + phases(line, stride)):
+        pixels = [builder.fsub(each, centre) for each in phases(line, 0) + phases(line, stride)]
+        for column in range(0, 2 * stride, 2):
             target = _shifted(builder, cell, line * 2 * stride + column, 0)
-            panel.store(target, builder.fsub(pixels, centre))
+            panel.store_pair(target, pixels[column], pixels[column + 1])
 
 
 @_for_each_stride
@@ -157,7 +160,8 @@ def place_windows(
 ) -> int:
     """Find a panel's vectors, and return how many it has.
 
-    `corners` gets where each starts in a plane, and `levels` each window's level and its root.
+    `corners` gets where each starts in a plane, and then those of the next panel as far as it has
+    room. `levels` gets each window's level and its root.
     """
     top, _, left, _ = covered
     vectors_across, count = _vectors(covered, stride)

@@ -1,20 +1,19 @@
 """A whole cascade on one tile, through the Numba kernels."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from potdenoise.arrays import Array, Region
 from potdenoise.filters.cascade.borders import BORDER, inside
-from potdenoise.filters.cascade.conditioning import conditioned, conditions
+from potdenoise.filters.cascade.conditioning import Conditions, conditioned, conditions
 from potdenoise.filters.cascade.footprint import footprints
 from potdenoise.filters.cascade.kernel import run_stage
 from potdenoise.filters.cascade.memory import Memory, borrowed_memory
 from potdenoise.filters.cascade.pyramid import add_doubled, bounded, halve
-from potdenoise.filters.cascade.stage import Cascade, Move, walk
-from potdenoise.kernels.precision import Precision, chosen, laid_out
-
-KEEP_NOTHING = np.empty((0, 0, 0), np.float32)
+from potdenoise.filters.cascade.stage import Cascade, Move, Stage, walk
+from potdenoise.kernels.precision import Precision, chosen, laid_out, panel_type
 
 
 class Runner:
@@ -27,23 +26,11 @@ class Runner:
         # Rounding grows with a window's contrast. γ falls faster, but a floor lets it through.
         has_floor = any(stage.floor.any() for stage in cascade)
         precision = Precision.FLOAT32 if has_floor else chosen()
+        self.weights = [_kernel_weights(stage, given, precision) for stage in cascade]
+        self.kept = np.empty((0, 0, 0), panel_type(precision))
         # After each stage, only the planes that are still to be read are held.
         reads = [stage.analysis.shape[1] for stage in cascade[1:]] + [len(spectrum)]
         self.planes_left = [max(reads[index:]) for index in range(len(reads))]
-        self.weights = []
-        for stage in cascade:
-            pooling, bias, floor, fidelity = conditioned(stage, given)
-            analysis, synthesis = (
-                filters.reshape(len(filters), -1) for filters in (stage.analysis, stage.synthesis)
-            )
-            matrices = (analysis, pooling, stage.spread, synthesis.T)
-            self.weights.append(
-                (
-                    *(laid_out(each, Precision.FLOAT32 if each is pooling and precision=="int16" else precision) for each in matrices),
-                    *(laid_out(each, Precision.FLOAT32) for each in (bias, floor)),
-                    np.float32(fidelity[0]),
-                )
-            )
 
     def __call__(self, noisy: Array, level: Array, wanted: Region) -> Array:
         with borrowed_memory() as memory:
@@ -68,13 +55,28 @@ class Runner:
             else:
                 (weights, covered, count), here = next(stages), scales[-1]
                 planes = (here.estimate, here.entry, here.level, result := here.spare(count))
-                run_stage(weights, step.stride, len(noisy), covered, *planes, KEEP_NOTHING)
+                run_stage(weights, step.stride, len(noisy), covered, *planes, self.kept)
                 here.estimate = result
         here, part = scales[0], noisy[:, *wanted]
         result = np.empty(part.shape, np.float32)
         corner = (wanted[0].start, wanted[1].start)
         bounded(here.estimate, entry, level, self.bound, corner, result)
         return result
+
+
+def _kernel_weights(stage: Stage, given: Conditions, precision: Precision) -> tuple[Any, ...]:
+    pooling, bias, floor, fidelity = conditioned(stage, given)
+    # Squared responses span more than integers hold: beside an edge, the small ones would be lost.
+    of_squares = Precision.FLOAT32 if precision == Precision.INT16 else precision
+    return (
+        laid_out(stage.analysis.reshape(len(bias), -1), precision),
+        laid_out(pooling, of_squares),
+        laid_out(stage.spread, precision),
+        laid_out(stage.synthesis.reshape(len(bias), -1).T, precision),
+        laid_out(bias, Precision.FLOAT32),
+        laid_out(floor, Precision.FLOAT32),
+        np.float32(fidelity[0]),
+    )
 
 
 @dataclass

@@ -50,7 +50,9 @@ class _Change(torch.autograd.Function):
             *(-left - stride, width + -left % stride + 2 * stride),
         )
         kept = _panels(batch, panel_count(covered, stride), sum(spread.shape))
-        forward = [laid_out(_array(each), precision) for each in (analysis, pooling, spread, synthesis.T)]
+        forward = [
+            laid_out(_array(each), precision) for each in (analysis, pooling, spread, synthesis.T)
+        ]
         images, levels, biases, floors = (_array(each) for each in (estimate, level, bias, floor))
         change = np.empty_like(images)
 
@@ -61,7 +63,9 @@ class _Change(torch.autograd.Function):
                 # With λ = 1 and zeros to return to, only the windows' sum is left.
                 weights = (forward[0], forward[1][crop], *forward[2:], biases[crop], floors[crop])
                 planes_and_level = (source, zeros, levels[crop, 0], result)
-                run_stage((*weights, np.float32(1)), stride, 0, covered, *planes_and_level, kept[crop])
+                run_stage(
+                    (*weights, np.float32(1)), stride, 0, covered, *planes_and_level, kept[crop]
+                )
                 change[crop] = inside(result)
 
         _share_out(run, batch)
@@ -75,7 +79,8 @@ class _Change(torch.autograd.Function):
         precision, stride, covered, images, levels, floors, forward_spread, kept = context.state
         del context.state
         back = [
-            laid_out(_array(each), precision) for each in (analysis.T, pooling.mT, spread.T, synthesis)
+            laid_out(_array(each), precision)
+            for each in (analysis.T, pooling.mT, spread.T, synthesis)
         ]
         (batch, experts, filters), pulls = pooling.shape, _array(pull)
         blocks = -(-filters // PANEL)
