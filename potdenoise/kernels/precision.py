@@ -28,10 +28,9 @@ class Precision(StrEnum):
 
 
 def supported(features: frozenset[str] = FEATURES) -> list[Precision]:
-    """What the processor can run."""
-    needs = {Precision.BFLOAT16: "avx512bf16", Precision.INT16: "avx2"}
-    if "avx512f" in features:
-        needs[Precision.INT16] = "avx512vnni"
+    """Without VNNI, multiplying integers takes two instructions and gains too little."""
+    integers = "avx512vnni" if "avx512f" in features else "avxvnni"
+    needs = {Precision.BFLOAT16: "avx512bf16", Precision.INT16: integers}
     return [Precision.FLOAT32, *(each for each, feature in needs.items() if feature in features)]
 
 

@@ -170,7 +170,7 @@ def product_then(finish: Callable[[Finished], None]) -> Any:
             exists = [builder.icmp_signed("<=", row, last) for row in rows]
             # A last, short block repeats its final row, and drops the copies.
             rows = [builder.select(real, row, last) for real, row in zip(exists, rows, strict=True)]
-            zero, step = arithmetic.zero, _INDEX(arithmetic.step)
+            zero, step = arithmetic.sums(None), _INDEX(arithmetic.step)
             sums = [[cgutils.alloca_once_value(builder, zero) for _ in _STARTS] for _ in rows]
             with cgutils.for_range_slice(builder, _INDEX(0), depth, step) as (index, _):
                 inputs = [arithmetic.load([index, start]) for start in _STARTS]
@@ -201,7 +201,7 @@ class _Arithmetic:
     step: int  # the rows of a panel that one instruction takes
     load: Callable[[list[Any]], Any]  # those rows, from a place
     multiply_add: Callable[[Any, Any, Any], Any]  # a weight, those rows and a sum
-    zero: Any = _VECTOR(0.0)
+    sums: ir.Type = _VECTOR
     value: Callable[[Any, list[Any]], Any] = lambda total, place: total  # a sum, in float32
 
 
@@ -244,18 +244,15 @@ def _in_int16(builder: ir.IRBuilder, weights: Operand, columns: Operand) -> Iter
         return _fused(builder, columns.load(place), scales[place[1]], _VECTOR(_ROUNDER))
 
     def multiply_add(weight: Any, pair: Any, total: Any) -> Any:
-        if FEATURES & {"avx512vnni", "avxvnni"}:
-            weight = builder.bitcast(weight, _BITS)
-            return _call(builder, f"x86.avx512.vpdpwssd.{32 * LANES}", _BITS, total, pair, weight)
-        halves = (builder.bitcast(each, _HALVES) for each in (weight, pair))
-        return builder.add(total, _call(builder, "x86.avx2.pmadd.wd", _BITS, *halves))
+        weight = builder.bitcast(weight, _BITS)
+        return _call(builder, f"x86.avx512.vpdpwssd.{32 * LANES}", _BITS, total, pair, weight)
 
     def value(total: Any, place: list[Any]) -> Any:
         row_step = weights.broadcast([place[0], builder.sub(weights.shape[1], _INDEX(2))])
         return builder.fmul(builder.fmul(builder.sitofp(total, _VECTOR), row_step), steps[place[1]])
 
     with _paired(builder, columns, rounded, half=0) as load:
-        yield _Arithmetic(2, load, multiply_add, _BITS(0), value)
+        yield _Arithmetic(2, load, multiply_add, _BITS, value)
 
 
 _ARITHMETICS = {numba.float32: _in_float32, numba.uint16: _in_bfloat16, numba.int16: _in_int16}

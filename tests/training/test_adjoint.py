@@ -16,7 +16,9 @@ from potdenoise.training.cascade.fused import fused_change
 from potdenoise.training.cascade.parameters import TrainableCascade
 from potdenoise.training.cascade.pool import Pool
 
-needs_bfloat16 = pytest.mark.skipif(Precision.BFLOAT16 not in supported(), reason="the processor has no bfloat16")
+needs_bfloat16 = pytest.mark.skipif(
+    Precision.BFLOAT16 not in supported(), reason="the processor has no bfloat16"
+)
 
 
 @pytest.mark.parametrize(

@@ -223,8 +223,8 @@ def subtract_windows(
     """`result` becomes x + λ (y - x) less the windows, for `start` (x, y, λ) and panels in order.
 
     Planes that x or y lacks are zero. A window's lower half is the first to reach its pixels, and
-    starts them. Its right half is written with the next window, and waits in `carried` (a number for
-    each row of `pixels`) if that is in the next vector. So every pixel is summed in one order,
+    starts them. Its right half is written with the next window, and waits in `carried` (a number
+    for each row of `pixels`) if that is in the next vector. So every pixel is summed in one order,
     whatever the tile, and the right half of a row's last window may be lost.
     """
     estimate, entry, share = start
