@@ -5,6 +5,7 @@ another worker when one dies.
 """
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -106,13 +107,16 @@ def _spread(
     rounds = list(ZARR.codec.rounds(image, path))
     fill = partial(_fill, source.absolute(), path.absolute(), options, threads)
     for blocks in rounds:
-        # A cube is fitted whole, so its blocks are one job.
-        jobs = [blocks] if result.has_cubes else [[block] for block in blocks]
-        futures = client.map(fill, jobs, pure=False)
+        # Pages that are denoised at once are one job, or each of their blocks would repeat it.
+        jobs = defaultdict(list)
+        for at, block in enumerate(blocks):
+            step = None if block.level else result.step_of(ZARR.codec.first_page(image, block))
+            jobs[("block", at) if step is None else ("step", step)].append(block)
+        futures = client.map(fill, list(jobs.values()), pure=False)
         try:
             for _, found in as_completed(futures, with_results=True, loop=client.loop):
                 findings.merge(found)
-                advance(len(jobs[0]) / sum(map(len, rounds)))
+                advance(len(blocks) / len(jobs) / sum(map(len, rounds)))
         finally:
             client.cancel(futures)
 

@@ -75,6 +75,7 @@ def _copy(image: Image, source: Path, output: Path, run: Run) -> None:
             if run.settings.keep_sample and run.findings.sample is None:
                 run.findings.sample = (viewable(part, page)[0],) * 2
     copy_over(source, output)
+    run.findings.treated_as.add("copied")
 
 
 def _attempt(task: Task, work: Callable[[], Findings]) -> Outcome:

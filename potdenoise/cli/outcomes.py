@@ -88,6 +88,7 @@ class Reporter:
             "status": outcome.status,
             "sigma": self._sigma(outcome),
             "model": self._settings.model,
+            "treated_as": sorted(findings.treated_as),
             "seconds": round(outcome.seconds, 3),
             "error": _failure(outcome) if outcome.error else None,
         }
@@ -106,6 +107,7 @@ class Reporter:
             detail += f" (estimated{spread})"
         if components:
             detail += f", components kept: {max(components.values())}"
+        detail += "".join(f", {how}" for how in sorted(outcome.findings.treated_as))
         output = "standard output" if task.output == STREAM else task.output
         return (
             f"{_name(task)} -> {output}: {detail}, {self._settings.model}, {outcome.seconds:.2f} s"

@@ -30,6 +30,7 @@ def denoise(
     keep_flux: bool | None = None,
     hot_pixels: bool | None = None,
     stripes: bool = False,
+    neighbours: bool | None = None,
     device: str = "cpu",
 ) -> Any:
     """A denoised copy of `image`, with its shape, dtype and units.
@@ -54,6 +55,7 @@ def denoise(
         keep_flux: Keep the flux of faint sources. By default, for fields of point sources.
         hot_pixels: Mend single pixels that no optics could make. By default, for mosaics.
         stripes: Remove each row's and each column's own offset.
+        neighbours: Use the neighbouring frames or slices. By default, along an axis T or Z.
         device: "cpu", or a PyTorch device such as "cuda".
     """
     settings = Settings(
@@ -67,6 +69,7 @@ def denoise(
         keep_flux=keep_flux,
         hot_pixels=hot_pixels,
         stripes=stripes,
+        neighbours=neighbours,
     )
     run = Run.begin(settings, threads)
     if hasattr(image, "rechunk"):

@@ -8,21 +8,26 @@ import dask.array as da
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.engine.constant import Constancy
+from potdenoise.engine.constant import LARGEST, Constancy
+from potdenoise.engine.frames.groups import cell_edges
 from potdenoise.engine.loop import denoise_region
+from potdenoise.engine.plan import frames_at_once, neighbour_axis
 from potdenoise.engine.settings import Run
+from potdenoise.engine.sparse import Sparse
 from potdenoise.engine.stripes import destriped
 from potdenoise.engine.survey import Survey, survey
 from potdenoise.engine.units import make_unit
 from potdenoise.image.axes import Axes
 from potdenoise.image.image import Page
 from potdenoise.image.lazy import placed
+from potdenoise.noise.along import sampled_frames
+from potdenoise.noise.colour import GROUP
 from potdenoise.noise.model import NoiseModel
 from potdenoise.noise.sampling import sample_spans
 
 # Smaller chunks are joined for the work, or it would be mostly margins.
 SMALLEST_SIDE = 1024
-LONGEST_PERIOD = 64
+LONGEST_PERIOD = 128
 ROWS, COLUMNS = -3, -2
 
 
@@ -39,14 +44,22 @@ def denoise_chunks(image: Any, channel_axis: int | None, names: str | None, run:
     if run.settings.stripes:  # a line's offset is read from all of it
         pages = source.rechunk(layout | {rows: -1, columns: -1})
         source = pages.map_blocks(partial(_destripe, page), dtype=source.dtype)
-    joined = {axis: _joined(source.chunks[axis], margin) for axis in (rows, columns)}
+    along = neighbour_axis(axes.stack, axes.stack_names, run)
+    if along is None:
+        joined = {axis: _joined(source.chunks[axis], margin) for axis in (rows, columns)}
+        margins = dict.fromkeys(joined, margin)
+    else:
+        joined = {a: tuple(np.diff(cell_edges(source.shape[a])).tolist()) for a in (rows, columns)}
+        margins = dict.fromkeys(joined, margin) | {along: GROUP}
+        steps = da.core.normalize_chunks(frames_at_once(page), source.shape[along : along + 1])
+        joined[along] = _joined(steps[0], GROUP, GROUP)
     work = source.rechunk(layout | joined)
-    depth = {axis: margin * (len(joined[axis]) > 1) for axis in joined}
+    depth = {axis: margins[axis] * (len(joined[axis]) > 1) for axis in joined}
 
     result = da.map_blocks(
-        partial(_denoise_chunk, page, run, margin),
+        partial(_denoise_chunk, page, run, margin, along),
         da.overlap.overlap(work, depth, "none"),
-        _surveys(source, layout | {rows: -1, columns: -1}, page, run),
+        _surveys(source, layout | {rows: -1, columns: -1}, page, run, along),
         chunks=work.chunks,
         meta=np.empty((0,) * work.ndim, work.dtype),
     )
@@ -56,21 +69,21 @@ def denoise_chunks(image: Any, channel_axis: int | None, names: str | None, run:
 
 def _margin(run: Run) -> int:
     """The furthest that a tile's source lies from it, wherever it falls on the filter's grid."""
-    widest = {"constancy": Constancy(hide=True), "keep_flux": True}
-    surveys = (
-        Survey(slice(0, count), NoiseModel.white(1.0, count), mosaic=mosaic, **widest)  # type: ignore[arg-type]
-        for count, mosaic in ((1, ""), (3, ""), (1, "RGGB"))
-    )
+    grey = Survey(slice(0, 1), NoiseModel.white(1.0), keep_flux=True, hot_pixels=True)
+    grey = replace(grey, constancy=Constancy(hide=True))
+    colour = replace(grey, noise=NoiseModel.white(1.0, 3))
+    sparse = (replace(each, constancy=Constancy(LARGEST), sparse=Sparse(0, 1, 1)) for each in (grey, colour))
+    surveys = replace(grey, mosaic="RGGB"), *sparse
     corner, endless = (slice(0, 0), slice(0, 0)), (2**62, 2**62)
     return LONGEST_PERIOD + max(
         make_unit(found, run).source_region(corner, endless)[0].stop for found in surveys
     )
 
 
-def _joined(chunks: tuple[int, ...], margin: int) -> tuple[int, ...]:
+def _joined(chunks: tuple[int, ...], margin: int, least: int = SMALLEST_SIDE) -> tuple[int, ...]:
     joined = [0]
     for size in chunks:
-        if joined[-1] >= max(SMALLEST_SIDE, margin):
+        if joined[-1] >= max(least, margin):
             joined.append(0)
         joined[-1] += size
     if len(joined) > 1 and joined[-1] < margin:
@@ -78,16 +91,19 @@ def _joined(chunks: tuple[int, ...], margin: int) -> tuple[int, ...]:
     return tuple(joined)
 
 
-def _surveys(source: Any, layout: dict[int, int], page: Page, run: Run) -> Any:
+def _surveys(source: Any, layout: dict[int, int], page: Page, run: Run, along: int | None) -> Any:
     """A lazy array with the surveys of each page, from the patches that `read_sample` takes."""
     rows, columns = sample_spans(*page.shape[:2])
+    frames = [0] if along is None else sampled_frames(source.shape[along])
+    if along is not None:
+        source, layout = da.take(source, frames, along), layout | {along: -1}
     strip = da.concatenate([source[..., span, :, :] for span in rows], ROWS)
     strip = da.concatenate([strip[..., span, :] for span in columns], COLUMNS).rechunk(layout)
 
     def surveyed(patches: Array) -> Array:
         sample = patches.reshape(-1, *patches.shape[ROWS:])
         found = np.empty((1,) * patches.ndim, object)
-        found.flat[0] = survey(page, sample, run.settings)
+        found.flat[0] = survey(page, sample, run.settings, frames)
         return found
 
     empty = np.empty((0,) * strip.ndim, object)
@@ -100,12 +116,22 @@ def _destripe(page: Page, chunk: Array) -> Array:
 
 
 def _denoise_chunk(
-    page: Page, run: Run, margin: int, chunk: Array, surveys: Array, block_info: Any = None
+    page: Page,
+    run: Run,
+    margin: int,
+    along: int | None,
+    chunk: Array,
+    surveys: Array,
+    block_info: Any = None,
 ) -> Array:
-    rows, columns = (slice(*ends) for ends in block_info[None]["array-location"][ROWS:-1])
+    place, frames, count = block_info[None]["array-location"], range(1), 1
+    if along is not None:
+        frames, count = range(*place[along]), block_info[None]["shape"][along]
+    rows, columns = (slice(*ends) for ends in place[ROWS:-1])
     top, left = max(0, rows.start - margin), max(0, columns.start - margin)
     outer = slice(top, top + chunk.shape[ROWS]), slice(left, left + chunk.shape[COLUMNS])
-    sources = {0: placed(chunk.reshape(chunk.shape[ROWS:]), outer, page.shape)}
-    units = [make_unit(found, run) for found in surveys.item()]
-    (result,) = denoise_region(page, sources, units, range(1), (rows, columns), run)
-    return result.astype(chunk.dtype, copy=False).reshape(*chunk.shape[:ROWS], *result.shape)
+    held = enumerate(chunk.reshape(-1, *chunk.shape[ROWS:]), max(0, frames.start - GROUP))
+    sources = {frame: placed(pixels, outer, page.shape) for frame, pixels in held}
+    units = [make_unit(found, run, count) for found in surveys.item()]
+    results = denoise_region(page, sources, units, frames, (rows, columns), run)
+    return np.asarray(results, chunk.dtype).reshape(block_info[None]["chunk-shape"])

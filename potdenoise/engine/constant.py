@@ -12,8 +12,8 @@ THINNEST_BORDER = 3
 GROWTH = 16  # a slanted edge has corners that no square reaches, so areas grow through equal pixels
 # In steps between stored values: the deviation of fine noise that never leaves a small square even.
 ROUGH = 1.5
-SMALL, LARGE, HUGE = 5, 17, 33
-CONSTANT_REACH = HUGE + GROWTH
+SMALL, LARGE, HUGE, LARGEST = 5, 17, 33, 129
+EXPECTED_PHOTONS = 400  # in a square that is taken for a border if it has none
 
 
 @dataclass(frozen=True)
@@ -22,18 +22,24 @@ class Constancy:
     hide: bool = False  # whether such an area is no part of the scene
 
     @classmethod
-    def of(cls, noise: NoiseModel, step: float) -> "Constancy":
+    def of(cls, noise: NoiseModel, step: float, photons: float) -> "Constancy":
         """Compression and counts of no photons leave even squares in a noisy scene."""
         fine = noise.spectrum[0][frequency_radii() > 0.35].mean() * noise.curve.min()
         if fine >= (ROUGH * step) ** 2:
             return cls(SMALL, True)
-        return cls(LARGE if noise.sigma > step else HUGE)
+        least = LARGE if noise.sigma > step else HUGE
+        return cls(int(np.clip(np.sqrt(EXPECTED_PHOTONS / photons), least, LARGEST)))
+
+    @property
+    def reach(self) -> int:
+        return self.side + GROWTH
 
     def areas(self, pixels: Array) -> Array | None:
         """(height, width) true within them, or None if native `pixels` have none."""
         if not _has_runs(pixels, self.side):
             return None
-        pad = self.side - THINNEST_BORDER
+        # At an edge a thinner strip will do, but for photons so few that they miss one by chance.
+        pad = min(self.side, HUGE) - THINNEST_BORDER
         padded = np.pad(pixels, [(pad, pad), (pad, pad), (0, 0)], "edge")
         inside = _within_squares(padded, self.side)[pad:-pad, pad:-pad] > 0
         return inside if inside.any() else None

@@ -3,6 +3,7 @@
 import numpy as np
 
 from potdenoise.arrays import Array
+from potdenoise.engine.conversion import native
 from potdenoise.kernels.compiled import kernel
 from potdenoise.noise.model import NoiseModel
 
@@ -14,10 +15,10 @@ SPILL = 0.1
 
 
 def mended(pixels: Array, hidden: Array | None, noise: NoiseModel, step: int) -> Array:
-    """Native `pixels`, hot and dead ones replaced. Pixels `step` apart have the same colour."""
+    """`pixels`, hot and dead ones replaced. Pixels `step` apart have the same colour."""
     result = pixels.copy()
     for sample in range(pixels.shape[2]):
-        plane = pixels[..., sample].astype(np.result_type(pixels.dtype, np.float32))
+        plane = native(pixels[..., sample].astype(np.result_type(pixels.dtype, np.float32)))
         if hidden is not None:
             plane[hidden] = np.nan
         plane = np.pad(plane, HOT_REACH, "reflect")

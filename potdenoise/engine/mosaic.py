@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from potdenoise.arrays import Array, Region
-from potdenoise.engine.conversion import native
 from potdenoise.engine.hot_pixels import mended
 from potdenoise.engine.picture import PictureUnit
 from potdenoise.engine.settings import Run
@@ -21,7 +20,7 @@ class MosaicUnit(Unit):
         self.found, self.samples = found, found.samples
         # With a column put before it, any pattern starts with red or blue, which are treated alike.
         self.shifts = 0, int(found.mosaic[0] == "G")
-        by_site = replace(found, noise=found.noise.for_channels(BAYER_SITES))
+        by_site = replace(found, noise=found.noise.for_channels(BAYER_SITES), sparse=None)
         self.sites = PictureUnit(by_site, run, stabilise=bool(np.ptp(found.noise.curve)))
         self.grain = BAYER_SITES * self.sites.grain
 
@@ -38,9 +37,7 @@ class MosaicUnit(Unit):
         held = with_margin(outer, shape, 0, 1)
         pixels, hidden = block.read(frame, held, self.samples)
         if self.found.hot_pixels:
-            pixels = mended(native(pixels), hidden, self.found.noise, 2).astype(
-                pixels.dtype, copy=False
-            )
+            pixels = mended(pixels, hidden, self.found.noise, 2)
         # Mirroring keeps the pattern.
         pads = [(h.start - o.start, o.stop - h.stop) for h, o in zip(held, outer, strict=True)]
 
@@ -49,9 +46,8 @@ class MosaicUnit(Unit):
             return np.dstack([padded[y::2, x::2] for y, x in np.ndindex(2, 2)])
 
         lacking = None if hidden is None else by_site(hidden).max(axis=2)
-        sites = self.sites.denoised(
-            by_site(pixels[..., 0]), lacking, half_outer, half_tile, half_shape
-        )
+        part = self.sites.part(by_site(pixels[..., 0]), lacking, frame, half_outer, half_shape)
+        sites = self.sites.denoised(part, half_tile)
         covered = self._doubled(half_tile)
         result = np.empty((*sides(covered), 1), pixels.dtype)
         for site, (y, x) in enumerate(np.ndindex(2, 2)):

@@ -1,38 +1,90 @@
 """Which of an image's pages are surveyed and denoised together."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from potdenoise.arrays import Region
+from potdenoise.engine.frames.groups import HOP, cells_over, groups_over
 from potdenoise.engine.settings import Run
 from potdenoise.image.image import Image, Page
+from potdenoise.image.tiles import whole
+from potdenoise.noise.colour import GROUP
 
 FEWEST_DEFAULT_BANDS = 8
 # A cube is held whole. Past this many values, a file that could stream does so unless told.
 LARGEST_DEFAULT_CUBE = 10**8
+STEP_BYTES, MOST_AT_ONCE = 2**27, 64
 
 
 @dataclass(frozen=True)
 class Series:
-    """Pages that share one survey: a picture alone, or the bands of a cube."""
+    """Pages that share one survey: a picture alone, the bands of a cube, or a stack's frames."""
 
     numbers: tuple[int, ...]  # among the image's pages
-    kind: Literal["picture", "cube"] = "picture"
+    kind: Literal["picture", "cube", "frames"] = "picture"
+    axis: str = ""  # the name of the one that frames lie along
+    at_once: int = 1  # frames in a step
 
     def step(self, frame: int) -> tuple[range, range]:
         """The frames that are denoised at once with this one, and those that are read for them."""
-        every = range(len(self.numbers))
-        return every, every
+        count = len(self.numbers)
+        if self.kind != "frames":
+            return range(count), range(count)
+        start = frame - frame % self.at_once
+        frames = range(start, min(count, start + self.at_once))
+        groups = groups_over(frames, count)
+        return frames, range(groups[0].start, groups[-1].stop)
+
+    def parts(self, region: Region, shape: tuple[int, ...]) -> list[Region]:
+        """What must be denoised, each in one piece, to give `region` of a page."""
+        if self.kind == "frames":
+            return cells_over(region, shape)
+        return [whole(shape) if self.kind == "cube" else region]
 
 
 def plan(image: Image, run: Run) -> list[Series]:
     """Every page that has shades is in one series."""
     together = [Series(tuple(numbers), "cube") for numbers in _cubes(image, run)]
+    together = together or _stacks(image, run)
     taken = {number for series in together for number in series.numbers}
     shaded = (number for number, page in enumerate(image.pages) if page.has_shades)
     return together + [Series((number,)) for number in shaded if number not in taken]
+
+
+def neighbour_axis(stack: tuple[int, ...], names: str, run: Run) -> int | None:
+    """Of T and Z, the one that offers more neighbours. If asked, an axis without a name serves."""
+    asked, names = run.settings.neighbours, names.ljust(len(stack), "Q")
+    if asked is False or not (asked or run.model.joins(GROUP)):
+        return None
+    if not run.model.joins(GROUP):
+        raise ValueError("This model has no cascade for neighbouring frames. Use standard.")
+    for wanted in "TZ", "Q" * bool(asked):
+        found = [at for name in wanted for at, own in enumerate(names) if own == name]
+        if found := [axis for axis in found if stack[axis] > 1]:
+            return max(found, key=lambda axis: min(stack[axis], GROUP))
+    return None
+
+
+def frames_at_once(page: Page, interleaved: int = 1) -> int:
+    """A step reads past its ends, so longer ones waste less. Their results wait in memory."""
+    size = math.prod(page.shape) * page.dtype.itemsize * interleaved
+    return HOP * int(np.clip(STEP_BYTES // (HOP * size), 1, MOST_AT_ONCE // HOP))
+
+
+def _stacks(image: Image, run: Run) -> list[Series]:
+    stack = image.stack_shape
+    if (axis := neighbour_axis(stack, image.axes, run)) is None:
+        return []
+    name, interleaved = image.axes.ljust(len(stack), "Q")[axis], math.prod(stack[axis + 1 :])
+    return [
+        Series(tuple(numbers), "frames", name, frames_at_once(image.pages[numbers[0]], interleaved))
+        for numbers in _along(image, axis)
+        if len(numbers) > 1
+    ]
 
 
 def _along(image: Image, axis: int | None) -> list[list[int]]:

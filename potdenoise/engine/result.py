@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+import numpy as np
+
 from potdenoise.arrays import Array, Region, Sliceable
 from potdenoise.engine.loop import denoise_region
 from potdenoise.engine.plan import Series, plan
@@ -11,10 +13,11 @@ from potdenoise.engine.settings import Run
 from potdenoise.engine.stripes import destriped
 from potdenoise.engine.survey import Survey, read_sample, survey
 from potdenoise.engine.unit import Unit
-from potdenoise.engine.units import CubeUnit, changes, make_unit
+from potdenoise.engine.units import CubeUnit, changes, make_unit, uses_neighbours
 from potdenoise.image.image import Image, Page
 from potdenoise.image.lazy import LazyPixels
-from potdenoise.image.tiles import corners, relative, sides, whole
+from potdenoise.image.tiles import corners, overlap, relative, sides, whole
+from potdenoise.noise.along import sampled_frames
 from potdenoise.threads import SMALL_PICTURE, side_by_side, threaded_map
 
 PAGES_FOR_A_THREAD = 4
@@ -30,7 +33,8 @@ class _Begun:
     sources: dict[int, Sliceable] = field(default_factory=dict)  # the frames that are open
     surveys: list[Survey] | None = None
     units: list[Unit] | None = None
-    waiting: dict[object, Array] = field(default_factory=dict)  # by frame and region
+    # By frame and region: the pixels, and how many of them have yet to be taken.
+    waiting: dict[object, tuple[Array, int]] = field(default_factory=dict)
 
     def source(self, frame: int) -> Sliceable:
         if frame not in self.sources:
@@ -39,25 +43,43 @@ class _Begun:
 
     def surveyed(self, run: Run) -> list[Survey]:
         if self.surveys is None:
-            page = self.pages[0]
-            self.surveys = survey(page, read_sample(self.source(0))[None], run.settings)
-            for number in self.series.numbers if not page.preview else ():
-                for found in self.surveys:
-                    run.findings.sigmas[number, found.samples.start] = found.noise.sigma
-                    if changes(found, run.settings):
-                        run.findings.treated_as.update(found.treated_as)
+            page, frames = self.pages[0], sampled_frames(len(self.pages))
+            opened = (self.pages[frame].open() if frame else self.source(0) for frame in frames)
+            self.surveys = survey(page, np.array([*map(read_sample, opened)]), run.settings, frames)
+            for found in self.surveys if not page.preview else ():
+                self._report(found, run)
         return self.surveys
+
+    def _report(self, found: Survey, run: Run) -> None:
+        for frame, number in enumerate(self.series.numbers):
+            sigma = found.noise.sigma * math.sqrt(found.along.factor(frame))
+            run.findings.sigmas[number, found.samples.start] = sigma
+        if changes(found, run.settings):
+            run.findings.treated_as.update(found.treated_as)
+            if self.series.kind == "frames" and uses_neighbours(found):
+                run.findings.treated_as.add(f"neighbours along {self.series.axis}")
 
     def denoise(self, frame: int, region: Region, run: Run) -> None:
         """Leave `region` of this frame waiting, with that of the others in its step."""
         if self.units is None and self.series.kind == "cube":
             self.units = [CubeUnit(self.series.numbers, run)]
         elif self.units is None:
-            self.units = [make_unit(found, run) for found in self.surveyed(run)]
+            self.units = [make_unit(found, run, len(self.pages)) for found in self.surveyed(run)]
         frames, needed = self.series.step(frame)
-        self.sources = {each: self.source(each) for each in needed}
-        results = denoise_region(self.pages[0], self.sources, self.units, frames, region, run)
-        self.waiting |= {(f, corners(region)): r for f, r in zip(frames, results, strict=True)}
+        self.sources = {each: self.sources[each] for each in needed if each in self.sources}
+        sources = {each: self.source(each) for each in needed}
+        results = denoise_region(self.pages[0], sources, self.units, frames, region, run)
+        for each, pixels in zip(frames, results, strict=True):
+            self.waiting[each, corners(region)] = pixels, math.prod(sides(region))
+
+    def take(self, frame: int, part: Region, region: Region) -> Array:
+        """`region` of a waiting `part`, which is let go once all of it has been taken."""
+        pixels, left = self.waiting.pop(key := (frame, corners(part)))
+        area = math.prod(sides(region))
+        self.remaining -= area
+        if left > area:
+            self.waiting[key] = pixels, left - area
+        return pixels[relative(region, part)]
 
 
 class Result:
@@ -85,10 +107,6 @@ class Result:
         changed = [denoised(n, page) if n in self._places else page for n, page in pages]
         return replace(self._image, pages=changed)
 
-    @property
-    def has_cubes(self) -> bool:
-        return any(series.kind == "cube" for series, _ in self._places.values())
-
     def changes_anything(self) -> bool:
         """Surveys series until one has noise to remove."""
         settings = self._run.settings
@@ -106,18 +124,31 @@ class Result:
     def read(self, number: int, region: Region) -> Array:
         series, frame = self._places[number]
         begun, page = self._begin(series), self._image.pages[number]
-        done = whole(page.shape) if series.kind == "cube" else region
-        key = frame, corners(done)
-        if key not in begun.waiting:
-            if region == whole(page.shape) and len(small := self._small_pages(number)) > 1:
+        parts, entire = series.parts(region, page.shape), region == whole(page.shape)
+        for part in parts:
+            if (frame, corners(part)) in begun.waiting:
+                continue
+            if entire and len(small := self._small_pages(number)) > 1:
                 self._side_by_side(small)
             else:
-                begun.denoise(frame, done, self._run)
-        pixels = begun.waiting.pop(key) if done == region else begun.waiting[key]
-        begun.remaining -= math.prod(sides(region))
+                begun.denoise(frame, part, self._run)
+        if entire:
+            begun.sources = {}  # other series may have their turn before this one's next step
+        if len(parts) == 1:
+            pixels = begun.take(frame, parts[0], region)
+        else:
+            pixels = np.empty((*sides(region), page.shape[2]), page.dtype)
+            for part in parts:
+                shared = overlap(part, region)
+                pixels[relative(shared, region)] = begun.take(frame, part, shared)
         if begun.remaining <= 0:
             del self._begun[series.numbers[0]]
-        return pixels[relative(region, done)]
+        return pixels
+
+    def step_of(self, number: int) -> int | None:
+        """The first of the pages that are denoised at once with this one, if any others are."""
+        series, frame = self._places.get(number, (Series((number,)), 0))
+        return None if series.kind == "picture" else series.numbers[series.step(frame)[0].start]
 
     def _begin(self, series: Series) -> _Begun:
         if (first := series.numbers[0]) not in self._begun:

@@ -28,6 +28,7 @@ class Settings:
     keep_flux: bool | None = None
     hot_pixels: bool | None = None
     stripes: bool = False
+    neighbours: bool | None = None
 
     def __post_init__(self) -> None:
         check_settings(self.sigma, self.strength)

@@ -1,5 +1,6 @@
 """What is learned of a whole picture, from a sample of it, before any tile is filtered."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -7,9 +8,11 @@ import numpy as np
 from potdenoise.arrays import Array, Region, Sliceable
 from potdenoise.engine.constant import Constancy
 from potdenoise.engine.settings import Settings
+from potdenoise.engine.sparse import PHOTONS, Sparse
 from potdenoise.image.holes import hidden_pixels
 from potdenoise.image.image import Page
 from potdenoise.image.samples import straighten
+from potdenoise.noise.along import STEADY, Along, fixed_share, slow_changes
 from potdenoise.noise.blocks import cut_blocks
 from potdenoise.noise.content import bayer_pattern, behave_as_colour, is_star_field
 from potdenoise.noise.estimation import estimate_from_patches, sensor_noise
@@ -33,6 +36,8 @@ class Survey:
     separate: bool = False  # one of the channels that a colour's place held
     keep_flux: bool = False
     hot_pixels: bool = False
+    sparse: Sparse | None = None
+    along: Along = field(default_factory=Along)
 
     @property
     def treated_as(self) -> list[str]:
@@ -56,8 +61,8 @@ def page_noise(page: Page, region: Region | None = None) -> NoiseModel:
 
 
 @one_blas_thread()
-def survey(page: Page, sample: Array, settings: Settings, divide: bool = True) -> list[Survey]:
-    """One for each picture in a page, from `read_sample` of some frames like it.
+def survey(page: Page, sample: Array, settings: Settings, frames: Sequence[int] = (0,), divide: bool = True) -> list[Survey]:
+    """One for each picture in a page, from `read_sample` of those `frames` of its series.
 
     `divide` lets the channels of a colour go apart, if they do not behave as one.
     """
@@ -75,10 +80,10 @@ def survey(page: Page, sample: Array, settings: Settings, divide: bool = True) -
             patches.shape[-1] == 3 and divide and settings.noise is None and not _is_colour(patches)
         ):
             for at in range(3):
-                alone = _survey_layer(page, patches[..., at : at + 1], slice(at, at + 1), settings)
+                alone = _survey_layer(page, patches[..., at : at + 1], slice(at, at + 1), settings, frames)
                 surveys.append(replace(alone, separate=True))
             continue
-        found = _survey_layer(page, patches, layer, settings)
+        found = _survey_layer(page, patches, layer, settings, frames)
         surveys.append(replace(found, separate=layer.start == 3 and page.alpha_assumed))
     return surveys
 
@@ -106,7 +111,7 @@ def _is_colour(patches: Array) -> bool:
     return values.span == 0 or behave_as_colour(cut_blocks(patches, values)[0])
 
 
-def _survey_layer(page: Page, patches: Array, layer: slice, settings: Settings) -> Survey:
+def _survey_layer(page: Page, patches: Array, layer: slice, settings: Settings, frames: Sequence[int]) -> Survey:
     values, mosaic = read_values(patches), page.mosaic
     if values.span and page.shape[2] == 1 and not mosaic:
         mosaic = bayer_pattern(cut_blocks(patches, values)[0])
@@ -121,18 +126,38 @@ def _survey_layer(page: Page, patches: Array, layer: slice, settings: Settings) 
         noise = estimate_from_patches(patches, settings.sigma)
     if values.span == 0:
         return Survey(layer, noise, values.centre, 0.0)
+    along = Along()
+    if len(frames) > 1 and noise.sigma and not mosaic:
+        noise, along = _noise_along(patches, noise, settings, frames)
     low, centre, high = robust_range(np.sort(spread_pixels(patches).mean(axis=1)))
-    keep_flux = settings.keep_flux
+    keep_flux, sparse = settings.keep_flux, Sparse.of(patches, noise)
+    photons = sparse.photons if sparse else np.inf
     if keep_flux is None:
-        keep_flux = page.photometric or is_star_field(patches, values, noise)
+        keep_flux = page.photometric or (photons > PHOTONS[0] and is_star_field(patches, values, noise))
     return Survey(
         layer,
         noise,
         centre,
         high - low,
         clipped_range(patches) if page.dtype.kind == "f" else Survey.clipped,
-        Constancy.of(noise, values.step),
+        Constancy.of(noise, values.step, photons),
         mosaic,
         keep_flux=keep_flux,
         hot_pixels=bool(mosaic) if settings.hot_pixels is None else settings.hot_pixels,
+        sparse=sparse,
+        along=along,
     )
+
+
+def _noise_along(
+    patches: Array, noise: NoiseModel, settings: Settings, frames: Sequence[int]
+) -> tuple[NoiseModel, Along]:
+    along = Along(frames, np.ones(len(frames)))
+    if settings.noise is None and settings.sigma is None:
+        along = Along(frames, slow_changes(patches, noise))
+        usual = np.abs(np.log(along.factors)) < STEADY
+        if usual.any() and not usual.all():  # the others would have blurred the estimate
+            again = estimate_from_patches(patches[usual])
+            noise = again if again.sigma else noise
+            along = Along(frames, slow_changes(patches, noise))
+    return noise, replace(along, fixed=fixed_share(patches, along, noise))

@@ -17,14 +17,26 @@ from potdenoise.image.pixels import as_stored
 from potdenoise.image.tiles import whole
 from potdenoise.noise.model import NoiseModel
 
+# Neighbours that share more of their noise than this have too little to add.
+MOST_FIXED = 0.6
 
-def make_unit(found: Survey, run: Run) -> Unit:
+
+def make_unit(found: Survey, run: Run, frames: int = 1) -> Unit:
+    """`frames` is the length of a stack whose neighbours may be used."""
     if not changes(found, run.settings):
         return Untouched(found.samples)
     if found.noise.sigma == 0:  # there are only hot pixels to mend
         faint = NoiseModel.white(1e-6 * found.contrast or 1e-30, len(found.noise.spectrum))
         found = replace(found, noise=faint)
+    if frames > 1 and uses_neighbours(found):
+        from potdenoise.engine.frames.unit import FramesUnit  # OpenCV is slow to import
+
+        return FramesUnit(found, run, frames)
     return (MosaicUnit if found.mosaic else PictureUnit)(found, run)
+
+
+def uses_neighbours(found: Survey) -> bool:
+    return not found.mosaic and found.along.fixed < MOST_FIXED
 
 
 def changes(found: Survey, settings: Settings) -> bool:

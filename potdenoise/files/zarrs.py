@@ -161,6 +161,14 @@ def rounds(image: Image, path: Path) -> Iterator[list[Block]]:
         ]
 
 
+def first_page(image: Image, block: Block) -> int:
+    *earlier, axes = (pyramid.axes for pyramid in _store(image).pyramids[: block.pyramid + 1])
+    number = 0
+    for axis in axes.stack_axes:
+        number = number * axes.shape[axis] + block.box[axis].start
+    return number + sum(math.prod(each.stack) for each in earlier)
+
+
 class Filler:
     """Writes blocks. Pages stay open from one to the next, since opening one may decode it."""
 

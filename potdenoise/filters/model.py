@@ -36,6 +36,10 @@ class Model(ABC):
         (the mean of its colour channels), both in the units of the planes.
         """
 
+    def joins(self, planes: int) -> bool:
+        """Whether it has learned from that many planes together, and does not take them apart."""
+        return False
+
     def on_device(self, device: str) -> "Model":
         raise ValueError(f"Only cascades, such as standard, run on the device {device}.")
 

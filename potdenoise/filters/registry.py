@@ -12,9 +12,9 @@ from potdenoise.threads import no_fork
 
 DEFAULT_MODEL = "standard"
 SHIPPED_FILES = {
-    "fast": ["fast-grey.npz", "fast-colour.npz"],
-    "standard": ["standard-grey.npz", "standard-colour.npz"],
-    "best": ["best-grey.npz", "best-colour.npz"],
+    name: [f"{name}-grey.npz", f"{name}-colour.npz", "bayer.npz", "frames.npz"]
+    for name in ("fast", "standard", "best")
+} | {
     "paper": ["paper.npz"],
 }
 NAMES = [*SHIPPED_FILES, "wiener2"]

@@ -71,6 +71,14 @@ def hull(regions: Sequence[Region]) -> Region:
     return rows, columns
 
 
+def overlap(region: Region, other: Region) -> Region:
+    rows, columns = (
+        slice(max(one.start, two.start), min(one.stop, two.stop))
+        for one, two in zip(region, other, strict=True)
+    )
+    return rows, columns
+
+
 def relative(region: Region, outer: Region) -> Region:
     """`region` in the coordinates of `outer`."""
     rows, columns = (

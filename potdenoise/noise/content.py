@@ -17,12 +17,13 @@ FEWEST_BLOCKS = 12
 SHARED_NOISE = 0.35
 # Otherwise they are not if their coarser detail correlates less than this, or if one's noise has
 # this many times the variance of another's.
-SHARED_DETAIL, UNEQUAL_NOISE = 0.25, 10
+SHARED_DETAIL, UNEQUAL_NOISE = 0.13, 10
 CLEAR_DETAIL = 0.2  # times the noise's power
 # A mosaic's colours differ this many times as much as its two greens do.
 MOSAIC_CONTRAST = 5
 FAINTEST_MOSAIC = 0.15  # of the noise. Demosaicing can leave a fainter pattern.
 STAR_HEIGHT = 3.5  # deviations of the background, once blurred about as a star is
+AROUND = (0, 4), (1, 7), (4, 8), (7, 7), (8, 4), (7, 1), (4, 0), (1, 1)  # a ring about (4, 4)
 ROUGHEST_SKY = 1.7  # times what its noise alone would give
 
 
@@ -33,7 +34,7 @@ def behave_as_colour(blocks: Array) -> bool:
     order = np.add.outer(range(BLOCK_SIDE), range(BLOCK_SIDE))
     cosines = cosine_transform(BLOCK_SIDE).astype(np.float32)
     waves = cosines @ blocks[:, :: 1 + blocks.shape[1] // 400] @ cosines.T
-    fine, coarse = waves[..., order >= BLOCK_SIDE], waves[..., (order > 0) & (order < 5)]
+    fine, coarse = waves[..., order >= BLOCK_SIDE], waves[..., (order > 1) & (order < 6)]
     power = np.square(fine).mean(axis=(1, 2))
     if power.min() <= 1e-10 * power.max():
         return False
@@ -96,18 +97,20 @@ def is_star_field(sample: Array, values: Values, noise: NoiseModel) -> bool:
     blur = np.exp(-0.5 * ((np.arange(side) - np.arange(3, side - 2, 2)[:, None]) / 1.5) ** 2)
     blur = (blur / blur.sum(axis=1, keepdims=True)).astype(np.float32)
     soft = blur @ patches.clip(-FARTHEST, FARTHEST) @ blur.T
-    # The middle two of four places around: a slope does not move them, and nor does one star.
-    around = np.array(
-        [soft[:, :-8, 4:-4], soft[:, 8:, 4:-4], soft[:, 4:-4, :-8], soft[:, 4:-4, 8:]]
-    )
-    background = (around.sum(axis=0) - around.max(axis=0) - around.min(axis=0)) / 2
+    inner = soft.shape[1] - 8
+    around = np.sort([soft[:, y : y + inner, x : x + inner] for y, x in AROUND], axis=0)
+    # A slope does not move the middle two, and nor does one star.
+    background = (around[3] + around[4]) / 2
     passed = np.exp(-((2 * np.pi * 1.5 * frequency_radii()) ** 2))
     blurred = np.sqrt((noise.spectrum[0] * passed).mean() / sample.shape[-1]) / noise.sigma
     deviation = noise.deviation(values.centre + values.span * background) * blurred / values.span
     heights = (soft[:, 4:-4, 4:-4] - background) / (deviation + 1e-30)
-    if not (heights := heights[np.isfinite(heights)]).size:
+    if not (known := np.isfinite(heights)).any():
         return False
-    low, middle = np.quantile(heights, [0.16, 0.5])
+    clearances = ((soft[:, 4:-4, 4:-4] - around[-1]) / (deviation + 1e-30))[known]
+    low, middle = np.quantile(heights := heights[known], [0.16, 0.5])
     roughness = max(middle - low, 0.5)
-    bright, dark = (np.mean(way * (heights - middle) > STAR_HEIGHT * roughness) for way in (1, -1))
-    return bool(roughness < ROUGHEST_SKY and bright > 0.001 + 5 * dark)
+    bright, dark = (way * (heights - middle) > STAR_HEIGHT * roughness for way in (1, -1))
+    # An edge, a ridge or a blob is bright on some side too.
+    points = np.mean(bright & (clearances > 0.6 * heights))
+    return bool(roughness < ROUGHEST_SKY and points > max(0.001 + 5 * dark.mean(), bright.mean() / 3))

@@ -1,4 +1,4 @@
-"""A trained cascade for grey, for colour or for both, as a model that the engine can run."""
+"""Trained cascades, each for one kind of planes, as a model that the engine can run."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -30,7 +30,7 @@ TILE_VALUES = 2**22
 
 @dataclass(frozen=True)
 class CascadeModel(TrainedModel):
-    cascades: dict[str, Cascade]  # under "grey", "colour" or both
+    cascades: dict[str, Cascade]  # under names in `CHANNELS`
     settings: dict[str, Any]  # how each was made, under the same names
     device: str = "cpu"
 
@@ -40,6 +40,9 @@ class CascadeModel(TrainedModel):
         fits = channel_count(cascade) == len(spectrum)
         run = (self._runner if fits else self._plane_by_plane)(cascade, spectrum)
         return TileFilter(run, reach(cascade), period(cascade), TILE_VALUES // plane_count(cascade))
+
+    def joins(self, planes: int) -> bool:
+        return planes in map(channel_count, self.cascades.values())
 
     def joined(self, other: "CascadeModel") -> "CascadeModel":
         """Both models' cascades, and the other's where both have one."""
@@ -53,12 +56,16 @@ class CascadeModel(TrainedModel):
         return replace(self, device=device)
 
     def filter_pictures(self) -> list[tuple[str, Array]]:
-        """Each stage's title and filters (filters, window, window, opponent channels)."""
+        """Each stage's title and filters (filters, window, window, opponent channels).
+
+        Of mosaics and frames, only the part for the first plane can be drawn.
+        """
+        shown = {name: 3 if name == "colour" else 1 for name in self.cascades}
         return [
             (
                 f"{name} stage {number}, scale 1/{stage.scale}",
-                np.moveaxis(stage.analysis[:, : CHANNELS[name]], 1, 2).reshape(
-                    -1, stage.window, stage.window, CHANNELS[name]
+                np.moveaxis(stage.analysis[:, : shown[name]], 1, 2).reshape(
+                    -1, stage.window, stage.window, shown[name]
                 ),
             )
             for name, cascade in self.cascades.items()

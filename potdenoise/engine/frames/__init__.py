@@ -1,0 +1,1 @@
+"""Denoising the frames of a stack together with their neighbours."""

@@ -1,0 +1,119 @@
+"""Where each pixel of one frame lies in another, by OpenCV's dense inverse search.
+
+Frames are moved by whole pixels, which leaves their noise as it was.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import cv2
+import numpy as np
+
+from potdenoise.arrays import Array
+from potdenoise.kernels.compiled import kernel
+
+SMALLEST_SIDE = 16  # of a guide in which motion is sought
+BLUR, WINDOW = 1.0, 9  # in a guide's pixels
+# Motion is believed where it leaves this share of the mismatch, or less. Noise alone can be matched
+# a little too, and would then be taken for signal.
+LOCAL_GAIN, SHIFT_GAIN = 0.6, 0.02
+
+
+@contextmanager
+def one_opencv_thread() -> Iterator[None]:
+    """Its threads would multiply with ours."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(0)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(before)
+
+
+class Guide:
+    """A frame's brightness, with little noise left. Motion is sought at every other pixel."""
+
+    def __init__(self, plane: Array) -> None:
+        self.smooth = cv2.GaussianBlur(plane, (0, 0), BLUR)
+        self.small = np.ascontiguousarray(self.smooth[::2, ::2])
+
+    def flow(self, other: "Guide") -> Array:
+        """(height, width, 2) of `small`: how far right and down each lies in the `other` frame."""
+        still = np.zeros((*self.small.shape, 2), np.float32)
+        if min(self.small.shape) < SMALLEST_SIDE:
+            return still
+        low, high = np.quantile(self.small[::3, ::3], [0.002, 0.998])
+        scale = 255 / max(high - low, 1e-6)
+        pair = (((each.small - low) * scale).clip(0, 255).astype(np.uint8) for each in (self, other))
+        search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        search.setFinestScale(0)
+        search.setPatchStride(6)
+        flow = 2 * search.calc(*pair, None)  # type: ignore[call-overload]
+        flow = cv2.blur(cv2.medianBlur(flow, 5), (P[0], P[0]))
+        # Drift and shake move the flat parts too, where nothing shows it.
+        shift = still + np.rint(np.median(flow[::4, ::4], axis=(0, 1)))
+        unmoved, shifted, flowed = (self._mismatch(other, each) for each in (still, shift, flow))
+        floor = np.quantile(np.minimum(shifted, flowed)[::4, ::4], 0.3) + 1e-12
+        if np.log((shifted + floor) / (unmoved + floor))[::2, ::2].mean() > -SHIFT_GAIN:
+            shift, shifted = still, unmoved
+        believed = (flowed + P[1] * floor < P[2] * shifted) & (flowed < P[3] * floor)
+        share = cv2.blur(believed.astype(np.float32), (P[4], P[4]))
+        return cv2.copyTo(flow, (share > P[5]).view(np.uint8), shift)
+
+    def _mismatch(self, other: "Guide", flow: Array) -> Array:
+        return cv2.blur(_squared_differences(self.small, other.smooth, flow), (WINDOW, WINDOW))
+
+P=[5,1,.5,5,15,.4]
+
+def origins(flow: Array, shape: tuple[int, ...]) -> Array:
+    """For a frame of `shape`, the flat index of the pixel at the end of `flow`.
+
+    Where that is outside the frame, it is the index of its mirror image, with its bits inverted.
+    """
+    return _origins(cv2.resize(flow, shape[::-1]))
+
+
+@kernel
+def _mirrored(place: int, offset: float, extent: int) -> int:
+    moved = place + np.int32(np.rint(offset))
+    return max(0, min(abs(moved), 2 * extent - 1 - moved))  # type: ignore[type-var]
+
+
+@kernel
+def _squared_differences(small: Array, other: Array, flow: Array) -> Array:
+    height, width = other.shape
+    squares = np.empty_like(small)
+    for y in range(len(small)):
+        for x in range(small.shape[1]):
+            row, column = _mirrored(2 * y, flow[y, x, 1], height), _mirrored(2 * x, flow[y, x, 0], width)
+            squares[y, x] = (other[row, column] - small[y, x]) ** 2
+    return squares
+
+
+@kernel
+def _origins(flow: Array) -> Array:
+    height, width, _ = flow.shape
+    found = np.empty((height, width), np.int32)
+    for y in range(height):
+        for x in range(width):
+            right, down = flow[y, x, 0], flow[y, x, 1]
+            index = _mirrored(y, down, height) * width + _mirrored(x, right, width)
+            inside = -0.5 < y + down < height - 0.5 and -0.5 < x + right < width - 0.5
+            found[y, x] = index if inside else ~index
+    return found
+
+
+@kernel
+def gather(plane: Array, places: Array, aligned: Array) -> None:
+    values, targets = plane.reshape(-1), aligned.reshape(-1)
+    for at, place in enumerate(places.reshape(-1)):
+        targets[at] = values[np.uint32(max(place, ~place))]
+
+
+@kernel
+def scatter(aligned: Array, places: Array, weight: np.float32, total: Array) -> None:
+    """Add to `total`, back where each pixel came from."""
+    values, targets = aligned.reshape(-1), total.reshape(-1)
+    for at, place in enumerate(places.reshape(-1)):
+        if place >= 0:
+            targets[np.uint32(place)] += weight * values[at]

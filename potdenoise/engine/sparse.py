@@ -1,0 +1,65 @@
+"""Pictures of under a photon a pixel, whose single photons a filter would take for stars.
+
+Where the light is that sparse, the result comes from a copy that is binned two by two.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from potdenoise.arrays import Array
+from potdenoise.noise.model import NoiseModel, frequency_radii
+from potdenoise.noise.values import spread_pixels
+
+# In photons a pixel: up to the first the binned copy serves alone, and from the second not at all.
+PHOTONS = (0.5, 1.5)
+ENLARGING_REACH = 4
+# Keys' cubic, a quarter of a pixel from a sample.
+TAPS = np.array([-3, 29, 111, -9], np.float32) / 128
+
+
+@dataclass(frozen=True)
+class Sparse:
+    dark: float  # the brightness of no light
+    photon: float  # what one photon in each channel adds to it
+    photons: float  # in a pixel, on average
+
+    @classmethod
+    def of(cls, patches: Array, noise: NoiseModel) -> "Sparse | None":
+        """Counts are told by a mean that lies within about a deviation of the lowest values."""
+        fine = noise.spectrum[0][frequency_radii() > 0.35].mean()
+        if not np.ptp(noise.curve) or noise.bias.any() or 2 * fine < noise.spectrum[0].mean():
+            return None
+        values = spread_pixels(patches)
+        dark = float(np.quantile(values, 0.01))
+        light, deviation = float(values.mean()) - dark, float(noise.deviation(values.mean()))
+        if not 0 < light < deviation:
+            return None
+        return cls(dark, deviation**2 / light, (light / deviation) ** 2)
+
+    def binned_level(self, level: Array) -> Array:
+        """A level read from so few photons is itself noisy, and must not fall too low."""
+        return np.float32(0.75) * level + np.float32(0.02 / self.photons)
+
+    def share(self, brightness: Array) -> Array:
+        """Of the binned copy in the result."""
+        photons = (brightness - self.dark) / self.photon
+        return ((PHOTONS[1] - photons) / (PHOTONS[1] - PHOTONS[0])).clip(0, 1)
+
+
+def binned(planes: Array) -> Array:
+    """(..., height, width) at half the size, with white noise as strong as before."""
+    rows = planes[..., ::2, :] + planes[..., 1::2, :]
+    return (rows[..., ::2] + rows[..., 1::2]) / 2
+
+
+def enlarged(planes: Array) -> Array:
+    """Back from `binned`."""
+    for _ in range(2):
+        length, padded = planes.shape[1], np.pad(planes, [(0, 0), (2, 2), (0, 0)], "symmetric")
+        planes = np.zeros((len(planes), 2 * length, planes.shape[2]), np.float32)
+        for tap, weight in enumerate(TAPS):
+            planes[:, ::2] += weight * padded[:, tap : tap + length]
+            planes[:, 1::2] += weight * padded[:, 4 - tap : 4 - tap + length]
+        planes = planes.swapaxes(1, 2)
+    return planes / 2
