@@ -21,6 +21,7 @@ from potdenoise.extras import needs_extra
 from potdenoise.files.formats import ZARR, is_zarr
 from potdenoise.files.reading import open_image
 from potdenoise.filters.registry import NAMES
+from potdenoise.image.depth import in_floats, in_type
 
 with needs_extra("dask", "--scheduler"):
     from distributed import Client, as_completed
@@ -101,7 +102,7 @@ def _spread(
     path: Path,
 ) -> None:
     """Write one Zarr image, with its blocks shared among the workers."""
-    image = result.image
+    image = in_type(result.image, options.dtype)
     ZARR.codec.create(image, path)
     rounds = list(ZARR.codec.rounds(image, path))
     fill = partial(_fill, source.absolute(), path.absolute(), options, threads)
@@ -119,7 +120,8 @@ def _spread(
 
 def _fill(source: Path, path: Path, options: Options, threads: int, blocks: list[Any]) -> Findings:
     run = Run.begin(options.settings, threads)
-    filler = ZARR.codec.Filler(Result(open_image(source, options.axes)[1], run).image, path)
+    image = in_floats(open_image(source, options.axes)[1], options.dtype)
+    filler = ZARR.codec.Filler(in_type(Result(image, run).image, options.dtype), path)
     for block in blocks:
         filler.fill(block)
     return run.findings

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from potdenoise.batch.plan import Task
 from potdenoise.engine.settings import Findings, Settings
 
@@ -12,6 +14,7 @@ class Options:
     axes: str | None = None
     quality: int | None = None
     force: bool = False  # lets a sidecar replace another
+    dtype: np.dtype | None = None
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from potdenoise.files.converting import check_conversion, converted
 from potdenoise.files.copying import copy_over, copy_sidecars
 from potdenoise.files.formats import BY_SUFFIX, ZARR, Format
 from potdenoise.files.reading import open_image
+from potdenoise.image.depth import in_floats, in_type
 from potdenoise.image.image import Image, Refusal
 from potdenoise.image.samples import viewable
 from potdenoise.image.tiles import split, whole
@@ -39,7 +40,8 @@ def run_task(
     def work() -> Findings:
         with _as_file(task.source) as path:
             source, image = open_image(path, options.axes)
-            target = _target_format(task, source, image)
+            image = in_floats(image, options.dtype)
+            target = _target_format(task, source, in_type(image, options.dtype))
             total = sum(page.area * len(page.bands) for page in image.main_pages)
             with (
                 admit(max(page.area for page in image.pages)) as threads,
@@ -48,14 +50,14 @@ def run_task(
                 run = Run.begin(options.settings, threads, lambda done: progress(done / total))
                 result, lost = Result(image, run), []
                 recoded = options.quality and (image.lossy or source.name in ("WebP", "HEIC"))
-                if target == source and not recoded and not result.changes_anything():
+                alike = target == source and not recoded and not image.retyped
+                if alike and not result.changes_anything():
                     _copy(image, path, temporary, run)
                 elif write:
                     write(result, run.findings, temporary)
                 else:
-                    output = replace(
-                        converted(result.image, source, target), destination=task.output
-                    )
+                    output = in_type(converted(result.image, source, target), options.dtype)
+                    output = replace(output, destination=task.output)
                     target.codec.write(output, temporary, options.quality)
                     lost = output.lost
         if STREAM not in (task.source, task.output):

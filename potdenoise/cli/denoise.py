@@ -67,6 +67,14 @@ def command(
         str | None,
         Option(help="Write png, tif, jpg, webp or another format.", rich_help_panel=FILES),
     ] = None,
+    dtype: Annotated[
+        str | None,
+        Option(
+            metavar="float32|uint16",
+            help="The output's type. Floats keep the units; 8 bits stretch to 16.",
+            rich_help_panel=FILES,
+        ),
+    ] = None,
     quality: Annotated[
         int | None,
         Option(min=1, max=100, help="For JPEG and WebP (95) and HEIC (70).", rich_help_panel=FILES),
@@ -109,6 +117,7 @@ def command(
         from potdenoise.cli.outcomes import Reporter
         from potdenoise.engine.settings import Settings, check_settings
         from potdenoise.filters.registry import DEFAULT_MODEL, load_model
+        from potdenoise.image.depth import parse_dtype
         from potdenoise.noise.saving import load_noise
 
         check_settings(sigma, strength, threads)
@@ -118,7 +127,7 @@ def command(
             _check_comparison(plan, compare)
         model = model or DEFAULT_MODEL
         settings = Settings(model, device, sigma, load_noise(noise), strength, bands, bool(compare))
-        options = Options(settings, axes, quality, force)
+        options = Options(settings, axes, quality, force, dtype=parse_dtype(dtype))
         # On a cluster, it is the workers that need the device.
         loaded = load_model(model, "cpu" if scheduler else device)
 

@@ -11,6 +11,7 @@ from potdenoise.engine.settings import Run, Settings
 from potdenoise.engine.survey import page_noise
 from potdenoise.filters.registry import DEFAULT_MODEL, ModelChoice
 from potdenoise.image.axes import Axes, array_image
+from potdenoise.image.depth import array_in_type, parse_dtype
 from potdenoise.image.pixels import masked_like, unmasked
 from potdenoise.noise.model import NoiseModel
 from potdenoise.noise.saving import load_noise
@@ -30,6 +31,7 @@ def denoise(
     keep_flux: bool | None = None,
     hot_pixels: bool | None = None,
     stripes: bool = False,
+    dtype: Any = None,
     device: str = "cpu",
 ) -> Any:
     """A denoised copy of `image`, with its shape, dtype and units.
@@ -54,6 +56,7 @@ def denoise(
         keep_flux: Keep the flux of faint sources. By default, for fields of point sources.
         hot_pixels: Mend single pixels that no optics could make. By default, for mosaics.
         stripes: Remove each row's and each column's own offset.
+        dtype: "float32", in the image's units, or "uint16", to which 8 bits are stretched.
         device: "cpu", or a PyTorch device such as "cuda".
     """
     settings = Settings(
@@ -72,9 +75,18 @@ def denoise(
     if hasattr(image, "rechunk"):
         from potdenoise.engine.chunks import denoise_chunks
 
-        return denoise_chunks(image, channel_axis, axes, replace(run, threads=threads or 1))
+        work, run = denoise_chunks, replace(run, threads=threads or 1)
+    else:
+        work, image = denoise_array, np.asanyarray(image)
+    return array_in_type(
+        image, parse_dtype(dtype), lambda pixels: work(pixels, channel_axis, axes, run)
+    )
+
+
+def denoise_array(image: Any, channel_axis: int | None, names: str | None, run: Run) -> Any:
+    """The work of `denoise` on an array in memory."""
     plain = unmasked(image)
-    layout = Axes.of_array(plain, channel_axis, axes)
+    layout = Axes.of_array(plain, channel_axis, names)
     pages = Result(array_image(plain, layout), run).image.pages
     if len(pages) == 1 and layout.order == sorted(layout.order):  # which spares a copy
         result = pages[0].load().reshape(plain.shape).astype(plain.dtype, copy=False)

@@ -14,6 +14,7 @@ from potdenoise.engine.unit import Unit
 from potdenoise.engine.units import CubeUnit, changes, make_unit
 from potdenoise.image.image import Image, Page
 from potdenoise.image.lazy import LazyPixels
+from potdenoise.image.scenes import scenes_of
 from potdenoise.image.tiles import corners, relative, sides, whole
 from potdenoise.threads import SMALL_PICTURE, side_by_side, threaded_map
 
@@ -67,9 +68,14 @@ class Result:
             run.findings.treated_as.add("stripes")
         self._image, self._run = image, run
         self._begun: dict[int, _Begun] = {}  # by the series' first page
+        planned = [
+            replace(series, numbers=tuple(first + number for number in series.numbers))
+            for first, scene in scenes_of(image).items()
+            for series in plan(scene, run)
+        ]
         self._places = {
             number: (series, frame)
-            for series in plan(image, run)
+            for series in planned
             for frame, number in enumerate(series.numbers)
         }
         for note in image.notes:

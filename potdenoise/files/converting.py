@@ -18,8 +18,14 @@ METADATA_NAMES = {
 
 
 def check_conversion(image: Image, source: Format, target: Format) -> None:
-    if target != source and (obstacle := _obstacle(image, target)):
-        able = [other.name for other in FORMATS if other == source or not _obstacle(image, other)]
+    def obstacle_in(format: Format) -> str | None:
+        if format != source:
+            return _obstacle(image, format)
+        retyped = (_type_obstacle(page, format) for page in image.pages if page.stretch)
+        return next(filter(None, retyped), None)
+
+    if obstacle := obstacle_in(target):
+        able = [other.name for other in FORMATS if not obstacle_in(other)]
         raise Refusal(f"{obstacle} not fit in {target.name}. Write {' or '.join(able[:2])}.")
 
 
@@ -82,11 +88,17 @@ def _obstacle(image: Image, format: Format) -> str | None:
     return next(filter(None, (_page_obstacle(page, format) for page in pages)), None)
 
 
+def _type_obstacle(page: Page, format: Format) -> str | None:
+    if page.dtype.name in format.dtypes:
+        return None
+    kind = {"u": "", "i": " signed", "f": " floating-point"}[page.dtype.kind]
+    bits = page.maximum.bit_length() if page.maximum else 8 * page.dtype.itemsize
+    return f"{bits}-bit{kind} pixels do"
+
+
 def _page_obstacle(page: Page, format: Format) -> str | None:
-    if page.dtype.name not in format.dtypes:
-        kind = {"u": "", "i": " signed", "f": " floating-point"}[page.dtype.kind]
-        bits = page.maximum.bit_length() if page.maximum else 8 * page.dtype.itemsize
-        return f"{bits}-bit{kind} pixels do"
+    if obstacle := _type_obstacle(page, format):
+        return obstacle
     if len(page.bands) > COLOUR_SAMPLES[page.colour] and not format.bands:
         return f"{len(page.bands)} bands do"
     if page.colour not in format.colours:

@@ -35,6 +35,7 @@ def read(path: Path, names: str | None = None) -> Image:
 
 def write(image: Image, path: Path, quality: int | None) -> None:
     axes, dtype = image.native or (stacked_axes(image), image.pages[0].dtype)
+    dtype = image.pages[0].dtype if image.retyped else dtype
     with path.open("wb") as file:
         header = {"descr": dtype.str, "fortran_order": False, "shape": axes.shape}
         np.lib.format.write_array_header_1_0(file, header)

@@ -3,7 +3,7 @@
 import struct
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -133,6 +133,9 @@ def _patches(data: bytes, frames: list[Frame], add_alpha: bool) -> Iterator[Arra
 
 def write(image: Image, path: Path, quality: int | None) -> None:
     chunks = image.native or Chunks(list(_metadata_chunks(image.metadata())), [])
+    if image.retyped:  # these hold values of the old depth
+        before = [chunk for chunk in chunks.before if chunk[0] not in (b"bKGD", b"sBIT")]
+        chunks = replace(chunks, before=before)
     with path.open("wb") as file:
         file.writelines(_packed(_assemble(image.pages, chunks)))
 

@@ -30,10 +30,13 @@ from potdenoise.image.image import (
     check_count,
     check_size,
 )
+from potdenoise.image.scenes import joined, scenes_of
 from potdenoise.image.tiles import corners, relative, sides, whole
 
 with needs_extra("dask", "Zarr"):
     import zarr
+
+    from potdenoise.files.zarr_depth import retype_levels, retype_store
 
 BLOCK_SAMPLES = 2**24
 CACHE_BYTES = 2**29
@@ -50,7 +53,6 @@ class Pyramid:
 
     levels: list[str]  # its arrays, from the largest; a plain array is the one level ""
     axes: Axes
-    nodata: float | None = None
 
 
 @dataclass(frozen=True)
@@ -70,27 +72,27 @@ class Block:
 
 def read(path: Path, names: str | None = None) -> Image:
     root, labels = zarr.open(path, mode="r"), _within_labels(path)
-    pages: list[Page] = []
-    pyramids, slabs = [], _Slabs()
+    pyramids, scenes, slabs = [], [], _Slabs()
+    count = 0
     for levels, roles in _images(root):
         array = zarr.open_array(path / levels[0], mode="r")
         axes = Axes.named(array.shape, names) if names else axes_of(array, roles)
         nodata = nodata_of(array)
         _check_stored(array, path / levels[0], axes)
-        check_count(len(pages) + math.prod(axes.stack))
-        pyramids.append(Pyramid(levels, axes, nodata))
+        check_count(count := count + math.prod(axes.stack))
+        pyramids.append(Pyramid(levels, axes))
         fields = {"nodata": nodata, "categorical": labels, "streamed": True}
-        pages += axes.pages(array.dtype, partial(slabs.read, array, axes), **fields)
+        pages = axes.pages(array.dtype, partial(slabs.read, array, axes), **fields)
+        scenes.append(Image(pages, stack=axes.stack, axes=axes.stack_names))
     if not pyramids:
         raise Refusal("this Zarr group holds no OME-Zarr image. Name one of the arrays inside it.")
-    return Image(
-        pages,
+    file = Image(
+        [],
         Store(path, pyramids),
         lambda: Metadata(others=("the Zarr attributes",) if root.attrs else ()),
-        axes.stack if len(pyramids) == 1 else (),
-        axes.stack_names if len(pyramids) == 1 else "",
         notes=("It holds labels, which are copied as they are.",) * labels,
     )
+    return joined(scenes, file)
 
 
 def holds_one_image(path: Path) -> bool:
@@ -147,6 +149,11 @@ def create(image: Image, path: Path) -> None:
     # Folders take the source's permissions, and archives are often read-only.
     for folder in [path, *filter(Path.is_dir, path.rglob("*"))]:
         folder.chmod(folder.stat().st_mode | 0o700)
+    if image.retyped:
+        for pyramid, first in zip(store.pyramids, _first_pages(image), strict=True):
+            if first.stretch:
+                retype_levels(path, pyramid.levels, first)
+        retype_store(path, image.pages[0])
 
 
 def rounds(image: Image, path: Path) -> Iterator[list[Block]]:
@@ -182,7 +189,8 @@ class Filler:
             values = self._gather(block, target.dtype)
         else:
             upper = zarr.open_array(self._path / levels[block.level - 1], mode="r")
-            values = shrink(upper, target.shape, block.box, pyramid.nodata)
+            nodata = next(iter(self._pages[block.pyramid].values())).nodata
+            values = shrink(upper, target.shape, block.box, nodata)
         # Zarr's threads would write on after Ctrl-C, into a folder that has been cleaned up.
         # Leaving this block waits for them.
         with ThreadPoolExecutor(1) as pool:
@@ -296,7 +304,11 @@ def _store(image: Image) -> Store:
 
 
 def _new_levels(image: Image, pyramid: Pyramid) -> range:
-    return range(len(pyramid.levels) if image.pages[0].denoised else 1)
+    return range(len(pyramid.levels) if image.pages[0].denoised or image.retyped else 1)
+
+
+def _first_pages(image: Image) -> list[Page]:
+    return [scene.pages[0] for scene in scenes_of(image).values()]
 
 
 def _boxes(pyramid: Pyramid, level: int, path: Path) -> list[Box]:

@@ -10,6 +10,7 @@ import numpy as np
 from potdenoise.arrays import Array, Region
 from potdenoise.image.image import Colour, Image, Page, Refusal
 from potdenoise.image.lazy import LazyPixels
+from potdenoise.image.scenes import joined, scenes_of
 
 Box = tuple[slice, ...]  # a start and a stop on every axis
 # As in tifffile: time, depth, channel, rows, columns, the samples of a colour, and any other axis.
@@ -156,6 +157,8 @@ def array_image(array: Array, axes: Axes) -> Image:
 
 def with_axes(image: Image, names: str) -> Image:
     """`image`, whose format has fixed its pages, with names for their axes."""
+    if image.scenes:
+        return joined([with_axes(scene, names) for scene in scenes_of(image).values()], image)
     stack, letters = image.stack_shape, names.upper()
     height, width, samples = image.main_pages[0].shape
     # A page's samples may be stored before its rows or after its columns.

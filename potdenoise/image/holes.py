@@ -39,7 +39,7 @@ def visible(pixels: Array, page: Page, layer: slice) -> Array:
         return shown
     missing = holes(pixels[..., layer], page.nodata)
     # Black or white in only some of the colours is an ordinary pixel that was clipped.
-    clipped = page.dtype.kind == "u" and page.nodata in (0, page.white)
+    clipped = (page.dtype.kind == "u" or page.maximum) and page.nodata in (0, page.white)
     return shown & ~(missing.all(-1) if clipped else missing.any(-1))
 
 

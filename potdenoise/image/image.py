@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from potdenoise.arrays import Array, Region, Sliceable
+from potdenoise.image.calibration import Calibration
 from potdenoise.image.lazy import LazyPixels
 from potdenoise.image.tiles import sides, whole
 
@@ -52,6 +53,7 @@ class Page:
     nodata: float | None = None  # the value that marks pixels without a measurement
     categorical: bool = False  # its values name things, as labels or a two-colour palette's do
     streamed: bool = False
+    stretch: float | None = None  # set if its type is changed: the factor on its file's values
     preview: bool = False  # a thumbnail or a pyramid's lower level
     denoised: bool = False
     alpha_assumed: bool = False  # nothing says that the fourth sample is alpha, and not a dye
@@ -134,6 +136,7 @@ class Metadata:
     dpi: tuple[float, float] | None = None  # across, down
     comment: bytes = b""
     cicp: tuple[int, int] | None = None  # primaries and transfer curve, as H.273 numbers them
+    calibrations: tuple[Calibration, ...] = ()  # one for each scene
     others: tuple[str, ...] = ()  # the names of what only the file's own format holds
 
 
@@ -148,12 +151,18 @@ class Image:
     subsampling: tuple[int, int] = (1, 1)  # pixels to a sample of chroma, across and down
     converted_to: str | None = None  # a format's name, in which case there is no `native`
     destination: Path | None = None  # the name that it will have once written
+    scenes: tuple[tuple[tuple[int, ...], str], ...] = ()  # each one's stack and axes, if several
     lost: list[str] = field(default_factory=list)  # what its reader or writer could not carry over
     notes: tuple[str, ...] = ()  # sentences for the user
 
     @property
     def main_pages(self) -> list[Page]:
         return [page for page in self.pages if not page.preview]
+
+    @property
+    def retyped(self) -> bool:
+        """Whether its pixels are to have another type than its file's."""
+        return any(page.stretch for page in self.pages)
 
     @property
     def stack_shape(self) -> tuple[int, ...]:

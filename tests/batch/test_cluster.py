@@ -42,6 +42,9 @@ def test_a_cluster_gives_the_local_result_although_a_worker_dies(denoise_files, 
         address = running.scheduler_address
         batch = denoise_files("a.png", "b.png", "-o", "out", "--scheduler", address, status=1)
         denoise_files("in.zarr", "-o", "out.zarr", "--scheduler", address)
+        denoise_files("in.zarr", "-o", "deep.zarr", "--scheduler", address, "--dtype", "uint16")
+    deep = potdenoise.denoise(photo, model="fast", dtype="uint16")
+    assert (zarr.open_array("deep.zarr")[:] == deep).all()
     wanted = potdenoise.denoise(photo, model="fast")
     assert mark.exists() and (zarr.open_array("out.zarr")[:] == wanted).all()
     assert (np.asarray(Image.open("out/a.png")) == wanted).all()

@@ -17,7 +17,7 @@ CODING = re.compile(
 QUANTISATION_STEPS = 16  # in a deviation of what noise is left
 
 
-def recompressed(values: Array, unit: Any, table: Any) -> tuple[Any, bytes]:
+def recompressed(values: Array, unit: Any, table: Any, retyped: bool) -> tuple[Any, bytes]:
     """The header and data of `table`, which holds the image `unit`, with `values` in its place."""
     # Asked of the table, since astropy would quantise floats that never were.
     quantised = values.dtype.kind == "f" and (
@@ -29,6 +29,8 @@ def recompressed(values: Array, unit: Any, table: Any) -> tuple[Any, bytes]:
         options = {"quantize_level": level, "quantize_method": unit.quantize_method}
     # CFITSIO cannot read astropy's tiles without compression.
     method = "GZIP_1" if unit.compression_type == "NOCOMPRESS" else unit.compression_type
+    if retyped and not quantised:  # the other methods do not hold every type without loss
+        method = "GZIP_2"
     packed = fits.CompImageHDU(
         values, compression_type=method, tile_shape=unit.tile_shape, dither_seed=1, **options
     )

@@ -1,7 +1,9 @@
 """Writing FITS. All but the pictures' units is copied byte for byte."""
 
+import math
 import shutil
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,6 +20,7 @@ from potdenoise.image.image import Image, Page
 
 RECORD = 2880
 COPY_BYTES = 2**24
+UNSIGNED_ZERO = 2**15
 HISTORY = f"Denoised by potdenoise {__version__}"
 
 
@@ -35,14 +38,19 @@ def write(image: Image, path: Path, quality: int | None) -> None:
     ):
         for number in source.pictures:
             unit, table, place = units[number], tables[number], tables[number].fileinfo()
-            planes = _stored_planes(source.path, number, unit, pages)
-            header = table.header
+            own, header = list(islice(pages, math.prod(unit.shape[:-2]))), table.header
+            retyped = own[0].stretch is not None
+            if retyped:
+                planes = _retyped_planes(own)
+                _retype(header, own[0])
+            else:
+                planes = _stored_planes(source.path, number, unit, iter(own))
             parts: Any = (plane.astype(plane.dtype.newbyteorder(">")).data for plane in planes)
             if isinstance(unit, fits.CompImageHDU):
                 values = np.array(list(planes)).reshape(unit.shape)
-                if np.array_equal(values, unit.section[...], equal_nan=True):
+                if not retyped and np.array_equal(values, unit.section[...], equal_nan=True):
                     continue  # quantising them again would change them
-                header, *parts = recompressed(values, unit, table)
+                header, *parts = recompressed(values, unit, table, retyped)
             if denoised:
                 header.add_history(HISTORY)
             _copy(old, new, place["hdrLoc"])
@@ -52,7 +60,7 @@ def write(image: Image, path: Path, quality: int | None) -> None:
             old.seek(place["datLoc"] + place["datSpan"])
             written.append(number)
         shutil.copyfileobj(old, new)
-    _renew_checksums(path, written if denoised else [])
+    _renew_checksums(path, written if denoised or image.retyped else [])
 
 
 def _stored_planes(path: Path, number: int, unit: Any, pages: Iterator[Page]) -> Iterator[Array]:
@@ -61,6 +69,24 @@ def _stored_planes(path: Path, number: int, unit: Any, pages: Iterator[Page]) ->
         plane = stored_plane(path, number, index)
         scaling.store(next(pages).load()[..., 0], plane)
         yield plane
+
+
+def _retyped_planes(pages: list[Page]) -> Iterator[Array]:
+    for page in pages:
+        plane = page.load()[..., 0]
+        yield plane if plane.dtype.kind == "f" else (plane - UNSIGNED_ZERO).view(np.int16)
+
+
+def _retype(header: Any, page: Page) -> None:
+    """Values are stored as they are, but for the offset that stands in for unsigned integers."""
+    floating = page.dtype.kind == "f"
+    header["ZBITPIX" if "ZBITPIX" in header else "BITPIX"] = -32 if floating else 16
+    for keyword in ("BZERO", "BSCALE", "BLANK", "ZBLANK"):
+        header.remove(keyword, ignore_missing=True)
+    if not floating:
+        header.update(BSCALE=1, BZERO=UNSIGNED_ZERO)
+        for keyword in {"DATAMIN", "DATAMAX", "SATURATE"} & set(header):
+            header[keyword] *= page.stretch
 
 
 def _copy(old: IO[bytes], new: IO[bytes], stop: int) -> None:

@@ -102,6 +102,10 @@ class Dialect:
         return table + self.offset.pack(0) + values
 
 
+def nodata(value: float) -> Tag:
+    return Tag(GDAL_NODATA, ASCII, f"{value}\0".encode())
+
+
 def to_exif(tags: list[Tag], order: Order) -> bytes:
     wanted = [tag for tag in tags if tag.code in EXIF_TAGS]
     header = b"II*\0\x08\0\0\0" if order == "<" else b"MM\0*\0\0\0\x08"

@@ -14,7 +14,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TIFF, TiffWriter
 
 from potdenoise.arrays import Array
 from potdenoise.files.jpeg import DEFAULT_QUALITY
-from potdenoise.files.tiff import tags
+from potdenoise.files.tiff import depth, tags
 from potdenoise.files.tiff.ome import point_to_itself
 from potdenoise.files.tiff.palettes import has_palette
 from potdenoise.files.tiff.pixels import flipped, is_raw, stored_page, without_mask
@@ -55,7 +55,7 @@ class Entry:
 
 def write(image: Image, path: Path, quality: int | None) -> None:
     source = image.native
-    if source and all(map(_can_overwrite, image.pages, source.planes)):
+    if source and not image.retyped and all(map(_can_overwrite, image.pages, source.planes)):
         _overwrite(image, source, path)
     else:
         _rewrite(image, source, path, quality)
@@ -110,10 +110,13 @@ def _own_entries(
     image: Image, source: Source, scratch: Path, quality: int | None
 ) -> Iterator[Entry]:
     pages = with_rebuilt_levels(image.pages, [plane.level for plane in source.planes], scratch)
+    # Readers of these find every page from the first directory alone.
+    first, last = source.planes[0].directory, source.planes[-1]
+    in_a_row = image.retyped and is_raw(first) and (first.is_imagej or last.shift)
     for page, plane in zip(pages, source.planes, strict=True):
         page, old, stale = _as_stored(page, plane, source), plane.directory, set(CODING_TAGS)
         options = {
-            "photometric": old.photometric,
+            "photometric": depth.photometric(page, old),
             "planarconfig": old.planarconfig if old.samplesperpixel > 1 else None,
             "extrasamples": old.extrasamples or None,
             "tile": _tile(old),
@@ -131,6 +134,11 @@ def _own_entries(
                 stale.add(tags.GDAL_NODATA)
                 extras = None if page.alpha is None else old.extrasamples[:1] or ["unassalpha"]
                 options["extrasamples"] = extras
+        elif old.photometric == PHOTOMETRIC.PALETTE and page.stretch:
+            if page.dtype.kind == "u":
+                options["colormap"] = depth.display_table(old.colormap)
+            elif "the display table" not in image.lost:
+                image.lost.append("the display table")
         elif old.photometric == PHOTOMETRIC.PALETTE:
             # tifffile writes indices only in whole bytes.
             page = replace(page, maximum=None)
@@ -138,6 +146,11 @@ def _own_entries(
             options["colormap"] = np.pad(old.colormap, [(0, 0), (0, spare)])
             stale.add(COLOUR_MAP)
         kept = [tag for tag in source.raw_tags(plane) if tag.code not in stale]
+        if page.stretch:
+            kept = depth.retyped(kept, page, old)
+        if in_a_row:
+            options["contiguous"] = True
+            kept = kept if plane is source.planes[0] else []
         yield Entry(page, options, kept)
 
 
@@ -195,10 +208,7 @@ def _new_entries(image: Image, exif: list[tags.Tag]) -> Iterator[Entry]:
         }
         carried = [] if index else first_tags
         if page.nodata is not None:
-            carried = [
-                *carried,
-                tags.Tag(tags.GDAL_NODATA, tags.ASCII, f"{page.nodata}\0".encode()),
-            ]
+            carried = [*carried, tags.nodata(page.nodata)]
         yield Entry(page if _is_bilevel(page) else widened(page), options, carried)
 
 
