@@ -8,7 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from potdenoise.files.finding import entries, is_folder, is_image
-from potdenoise.files.formats import BY_SUFFIX, FORMATS, ZARR, is_zarr
+from potdenoise.files.formats import BY_SUFFIX, FORMATS, ZARR, is_zarr, suffix_of
+from potdenoise.files.gzipped import has_gzip_name
 from potdenoise.files.unreadable import unreadable_kind
 
 STREAM = Path("-")
@@ -86,13 +87,13 @@ def _format_suffix(name: str | None) -> str | None:
     by_name = {format.name.lower(): format.suffixes[0] for format in FORMATS}
     bare = name.lower().lstrip(".")
     suffix = f".{bare}" if f".{bare}" in BY_SUFFIX else by_name.get(bare)
-    if suffix is None:
+    if suffix is None or BY_SUFFIX[suffix].becomes:
         raise ValueError(f"--format {name} is not known. Give one of {_known_suffixes()}.")
     return suffix
 
 
 def _known_suffixes() -> str:
-    return ", ".join(format.suffixes[0][1:] for format in FORMATS)
+    return ", ".join(format.suffixes[0][1:] for format in FORMATS if not format.becomes)
 
 
 def _named_output(name: str | None, single: bool) -> Path | None:
@@ -117,7 +118,7 @@ def _output_suffix(output: Path, requested: str | None) -> str | None:
         if requested:
             return requested
         raise ValueError(f"{output}: the name must end in one of {_known_suffixes()}.")
-    suffix = output.suffix.lower()
+    suffix = suffix_of(output)
     if requested and BY_SUFFIX[requested] != BY_SUFFIX[suffix]:
         raise ValueError(f"{output}: the name contradicts --format {requested[1:]}.")
     return suffix
@@ -158,7 +159,7 @@ def _sources(
 def _split(path: Path) -> tuple[str, str]:
     """A name's stem and ending. Readers know OME files by the whole of `.ome.tif`."""
     inner = Path(path.stem)
-    if inner.suffix.lower() in (".ome", ".fits"):
+    if inner.suffix.lower() in (".ome", ".fits") or has_gzip_name(path):
         return inner.stem, inner.suffix + path.suffix
     return path.stem, path.suffix
 
@@ -168,10 +169,13 @@ def _chosen_name(source: Path, relative: Path, folder: Path | None, suffix: str 
         source = source.resolve()
         relative = Path(source.name)
     stem, ending = _split(source)
-    if suffix and BY_SUFFIX[suffix] != BY_SUFFIX.get(source.suffix.lower()):
+    own = BY_SUFFIX.get(suffix_of(source))
+    if own and own.becomes and (not suffix or own.becomes.endswith(suffix)):
+        ending = own.becomes
+    elif suffix and BY_SUFFIX[suffix] != own:
         ending = suffix
     elif suffix:
-        ending = ending.removesuffix(source.suffix) + suffix
+        ending = ending[: -len(suffix_of(source))] + suffix
     if folder:
         return folder / relative.with_name(stem + ending)
     return source.with_name(stem + MARK + ending)

@@ -17,6 +17,7 @@ from potdenoise.engine.settings import Findings, Run
 from potdenoise.files.converting import check_conversion, converted
 from potdenoise.files.copying import copy_over, copy_sidecars
 from potdenoise.files.formats import BY_SUFFIX, ZARR, Format
+from potdenoise.files.gzipped import has_gzip_name, is_gzipped
 from potdenoise.files.reading import open_image
 from potdenoise.image.depth import in_floats, in_type
 from potdenoise.image.image import Image, Refusal
@@ -50,7 +51,8 @@ def run_task(
                 run = Run.begin(options.settings, threads, lambda done: progress(done / total))
                 result, lost = Result(image, run), []
                 recoded = options.quality and (image.lossy or source.name in ("WebP", "HEIC"))
-                alike = target == source and not recoded and not image.retyped
+                repacked = is_gzipped(path) != has_gzip_name(task.output)
+                alike = target == source and not (recoded or repacked or image.retyped)
                 if alike and not result.changes_anything():
                     _copy(image, path, temporary, run)
                 elif write:
@@ -93,7 +95,8 @@ def _attempt(task: Task, work: Callable[[], Findings]) -> Outcome:
 
 
 def _target_format(task: Task, source: Format, image: Image) -> Format:
-    target = BY_SUFFIX[task.suffix] if task.suffix else source
+    suffix = task.suffix or Path(source.becomes).suffix
+    target = BY_SUFFIX[suffix] if suffix else source
     if target == ZARR and task.output == STREAM:
         raise Refusal("a Zarr store is a folder, and cannot go to standard output.")
     check_conversion(image, source, target)

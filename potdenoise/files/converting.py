@@ -8,12 +8,14 @@ from potdenoise.files.formats import FORMATS, Format
 from potdenoise.image.image import COLOUR_SAMPLES, LARGEST_PAGE, Image, Page, Refusal
 from potdenoise.image.samples import straightened
 
+CALIBRATION = "the calibration"
 METADATA_NAMES = {
     "icc": "the colour profile",
     "exif": "EXIF",
     "xmp": "XMP",
     "dpi": "the resolution",
     "comment": "the comment",
+    "calibrations": CALIBRATION,
 }
 
 
@@ -24,9 +26,16 @@ def check_conversion(image: Image, source: Format, target: Format) -> None:
         retyped = (_type_obstacle(page, format) for page in image.pages if page.stretch)
         return next(filter(None, retyped), None)
 
+    def way_out() -> str:
+        able = [
+            each.name for each in FORMATS if each.is_made_from(source) and not obstacle_in(each)
+        ]
+        return f"Write {' or '.join(able[:2])}."
+
+    if not target.is_made_from(source):
+        raise Refusal(f"{source.name} cannot be written as {target.name}. {way_out()}")
     if obstacle := obstacle_in(target):
-        able = [other.name for other in FORMATS if not obstacle_in(other)]
-        raise Refusal(f"{obstacle} not fit in {target.name}. Write {' or '.join(able[:2])}.")
+        raise Refusal(f"{obstacle} not fit in {target.name}. {way_out()}")
 
 
 def converted(image: Image, source: Format, target: Format) -> Image:

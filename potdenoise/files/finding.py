@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from potdenoise.files.formats import BY_SUFFIX, is_zarr
+from potdenoise.files.formats import BY_SUFFIX, is_zarr, suffix_of
 
 
 def find_images(paths: Iterable[str | os.PathLike[str]], recursive: bool = False) -> list[Path]:
@@ -23,7 +23,7 @@ def is_folder(path: Path) -> bool:
 
 
 def is_image(path: Path) -> bool:
-    return path.suffix.lower() in BY_SUFFIX
+    return suffix_of(path) in BY_SUFFIX
 
 
 def entries(folder: Path, recursive: bool) -> Iterator[Path]:

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from potdenoise.files.gzipped import has_gzip_name, is_gzipped, unzipped_start
 from potdenoise.files.unreadable import (
     CAMERA_RAW,
     RAW_SUFFIXES,
@@ -42,6 +43,11 @@ class Format:
     bilevel_only: bool = False
     longest_side: int = 2**31 - 1
     metadata: tuple[str, ...] = ()
+    converts: bool = True  # other formats can be written as this one
+    becomes: str = ""  # the ending of its outputs, if it is only ever read
+
+    def is_made_from(self, source: "Format") -> bool:
+        return not self.becomes and (self.converts or self == source)
 
     @property
     def codec(self) -> Any:
@@ -64,7 +70,7 @@ FORMATS = (
            longest_side=10**6, metadata=METADATA),
     Format("TIFF", "tiff", (".tif", ".tiff", ".btf", ".tf8"), rb"II[*+]\0|MM\0[*+]",
            colours=(*PLAIN, "CMYK", "Lab", "other"), alpha=True, bands=True, stacks=True,
-           mixed_pages=True, streams=True, metadata=METADATA),
+           mixed_pages=True, streams=True, metadata=(*METADATA, "calibrations")),
     Format("JPEG", "jpeg", (".jpg", ".jpeg", ".jpe", ".jfif"), rb"\xff\xd8\xff", BYTES,
            (*PLAIN, "CMYK"), longest_side=65500, metadata=METADATA),
     Format("WebP", "webp", (".webp",), rb"RIFF....WEBP", BYTES, alpha=True, longest_side=16383,
@@ -84,10 +90,26 @@ FORMATS = (
     Format("HEIC", "heic", (".heic", ".heif", ".hif"), rb"....ftyp(he[iv][cxms]|m[is]f1)", BYTES,
            alpha=True, longest_side=16384, metadata=("icc", "exif", "xmp")),
     ZARR,
+    # Before it had a stamp, MRC was known by its sizes, its mode and the order of its axes.
+    Format("MRC", "microscopy.mrc",
+           (".mrc", ".map", ".rec", ".st", ".mrcs", ".ali", ".ccp4", ".mrc.gz", ".map.gz"),
+           rb".{208}MAP[ \0]|(..\0\0){3}[\0\x01\x02\x06]\0\0\0.{48}\x01\0\0\0\x02\0\0\0\x03\0\0\0",
+           converts=False),
+    Format("NIfTI", "microscopy.nifti", (".nii", ".nii.gz"), rb".{344}n\+1\0|....n\+2\0",
+           converts=False),
+    Format("ND2", "microscopy.nd2", (".nd2",), rb"\xda\xce\xbe\x0a", becomes=".ome.tif"),
+    Format("CZI", "microscopy.czi", (".czi",), rb"ZISRAWFILE", becomes=".ome.tif"),
+    Format("LIF", "microscopy.lif", (".lif",), rb"p\0\0\0....\*....<\0", becomes=".ome.tif"),
 )
 # fmt: on
 BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes}
 ZARR_MARKS = ("zarr.json", ".zarray", ".zgroup")
+
+
+def suffix_of(path: Path) -> str:
+    """In lower case, and with what comes before a last .gz."""
+    inner = Path(path.stem).suffix if has_gzip_name(path) else ""
+    return (inner + path.suffix).lower()
 
 
 def is_zarr(path: Path) -> bool:
@@ -102,12 +124,16 @@ def recognise(path: Path) -> Format:
         start = file.read(SIGNATURE_BYTES)
     if not start:
         raise Refusal("the file is empty.")
+    formats: tuple[Format, ...] = FORMATS
+    if is_gzipped(path):
+        start = unzipped_start(path, SIGNATURE_BYTES)
+        formats = tuple(each for each in FORMATS if each.suffixes[-1].endswith(".gz"))
     # Most raw files begin as a TIFF does, and would pass for their own thumbnail.
     if path.suffix.lower() in RAW_SUFFIXES:
         raise Refusal(CAMERA_RAW)
     # Asked first, since AVIF may begin as HEIC does.
     kind = by_content(start)
-    for format in () if kind else FORMATS:
+    for format in () if kind else formats:
         if format.signature and re.match(format.signature, start, re.DOTALL):
             return format
     if kind := kind or unreadable_kind(path):

@@ -5,17 +5,14 @@ import re
 from pathlib import Path
 
 CAMERA_RAW = "camera raw is not supported. Develop it to a 16-bit TIFF first."
-SIGNATURE_BYTES = 213
+SIGNATURE_BYTES = 348
 SIGNATURES = {
     "AVIF": rb"....ftyp(avi[fs]|m[is]f1.{4,24}avi[fs])",
-    "CZI": rb"ZISRAWFILE",
     "DICOM": rb"(?!II|MM).{128}DICM",  # some are a TIFF as well
     "GIF": rb"GIF8[79]a",
     "JPEG 2000": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
-    "JPEG XL": rb"\0\0\0\x0cJXL |\xff\x0a",
+    "JPEG XL": rb"\0\0\0\x0cJXL |\xff\x0a(?!\0\0)",  # an MRC file may begin with that as its width
     "JPEG XR": rb"II\xbc\x01",
-    "MRC": rb".{208}MAP [\x44\x11]",
-    "ND2": rb"\xda\xce\xbe\x0a",
     "OpenEXR": rb"v/1\x01",
     "Photoshop": rb"8BPS",
     "QOI": rb"qoif",
@@ -29,9 +26,9 @@ RAW_SUFFIXES = {
     ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f",
 }
 SUFFIXES = (
-    *RAW_SUFFIXES, ".avif", ".czi", ".dcm", ".dds", ".dm3", ".dm4", ".dpx", ".exr", ".fit.gz",
-    ".fits.gz", ".gif", ".hdr", ".ico", ".ims", ".j2k", ".jp2", ".jxl", ".jxr", ".lif", ".lsm",
-    ".mha", ".mrc", ".mrxs", ".nd2", ".ndpi", ".nii", ".nii.gz", ".nrrd", ".oib", ".oir", ".pcx",
+    *RAW_SUFFIXES, ".avif", ".dcm", ".dds", ".dm3", ".dm4", ".dpx", ".exr", ".fit.gz",
+    ".fits.gz", ".gif", ".hdr", ".ico", ".ims", ".j2k", ".jp2", ".jxl", ".jxr", ".lsm",
+    ".mha", ".mrxs", ".ndpi", ".nrrd", ".oib", ".oir", ".pcx",
     ".psb", ".psd", ".qoi", ".qptiff", ".scn", ".ser", ".sgi", ".stk", ".svs", ".tga", ".vsi",
     ".xcf", ".xisf", ".zvi",
 )

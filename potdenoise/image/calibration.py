@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 @dataclass(frozen=True)
 class Channel:
     name: str = ""
-    colour: tuple[int, int, int] | None = None  # red, green and blue, up to 255
+    colour: tuple[int, ...] = ()  # red, green and blue, up to 255
     excitation: float | None = None  # nanometres
     emission: float | None = None
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Lengths are in micrometres, and times in seconds. What is not known is left out."""
+    """Lengths are in micrometres, and times in seconds. What is not known is 0 or absent."""
 
     name: str = ""
     steps: dict[str, float] = field(default_factory=dict)  # along X, Y, Z and T

@@ -3,22 +3,27 @@
 import math
 from dataclasses import replace
 
-from potdenoise.image.image import Image, check_count
+from potdenoise.image.image import Image
+
+Layout = tuple[tuple[int, ...], str]  # as `Image.stack` and `Image.axes`
 
 
 def joined(scenes: list[Image], file: Image) -> Image:
-    """`file` with the pages of `scenes`. Scenes that are all alike make one more axis, too."""
+    """`file` with the pages of `scenes`."""
     pages = [page for scene in scenes for page in scene.pages]
-    check_count(len(pages))
-    layouts = tuple((scene.stack_shape, scene.axes) for scene in scenes)
+    return with_scenes(replace(file, pages=pages), [(each.stack, each.axes) for each in scenes])
+
+
+def with_scenes(image: Image, layouts: list[Layout]) -> Image:
+    """Scenes that are all alike make one more axis too, for formats that hold a single array."""
     stack, axes = layouts[0]
-    if len(scenes) == 1:
-        return replace(file, pages=pages, stack=stack, axes=axes, scenes=())
-    kinds = {(page.shape, page.dtype) for page in pages if not page.preview}
-    if len(set(layouts)) == len(kinds) == 1:
-        stack, axes = (len(scenes), *stack), "Q" + axes.ljust(len(stack), "Q")
-        return replace(file, pages=pages, stack=stack, axes=axes, scenes=layouts)
-    return replace(file, pages=pages, stack=(), axes="", scenes=layouts)
+    if len(layouts) == 1:
+        return replace(image, stack=stack, axes=axes, scenes=())
+    if len(set(layouts)) == len({(page.shape, page.dtype) for page in image.main_pages}) == 1:
+        stack, axes = (len(layouts), *stack), "Q" + axes.ljust(len(stack), "Q")
+    else:
+        stack, axes = (), ""
+    return replace(image, stack=stack, axes=axes, scenes=tuple(layouts))
 
 
 def scenes_of(image: Image) -> dict[int, Image]:

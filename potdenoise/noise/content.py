@@ -7,9 +7,9 @@ import numpy as np
 
 from potdenoise.arrays import Array
 from potdenoise.noise.blocks import BLOCK_SIDE, FARTHEST, scaled
+from potdenoise.noise.sampling import PATCH_SIDE
 from potdenoise.noise.colour import cosine_transform
 from potdenoise.noise.model import NoiseModel, frequency_radii
-from potdenoise.noise.sampling import PATCH_SIDE
 from potdenoise.noise.values import Values
 
 FEWEST_BLOCKS = 12

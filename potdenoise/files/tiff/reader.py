@@ -1,6 +1,5 @@
 """A TIFF file's directories, the axes that they run through, and its metadata."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from tifffile import TiffFile
 from potdenoise.files.tiff import tags
 from potdenoise.files.tiff.pixels import is_raw, page_of, with_mask
 from potdenoise.files.tiff.segments import is_lossy_jpeg
+from potdenoise.files.tiff.stacks import with_stacks
 from potdenoise.image.image import Image, Metadata, Page, Refusal, check_count, cut_short
 
 PER_INCH = {2: 1, 3: 2.54}  # by the resolution's unit
@@ -55,9 +55,8 @@ def read(path: Path) -> Image:
         source = Source(path, dialect, planes)
         if all(page.preview for page in pages):
             pages = [replace(page, preview=False) for page in pages]
-        stack, names = _axes(file, sum(not page.preview for page in pages))
         lossy = is_lossy_jpeg(path, directories[0])
-    return Image(pages, source, lambda: _metadata(source), stack, names, lossy)
+        return with_stacks(Image(pages, source, lambda: _metadata(source), lossy=lossy), file)
 
 
 def _directories(file: TiffFile) -> list[Any]:
@@ -119,16 +118,6 @@ def _is_level(lower: Any, upper: Any) -> bool:
 
 def _is_preview(plane: Plane) -> bool:
     return plane.directory.is_reduced or plane.directory.is_mask
-
-
-def _axes(file: TiffFile, count: int) -> tuple[tuple[int, ...], str]:
-    if count == 1 or not (file.is_ome or file.is_imagej or file.is_shaped):
-        return (), ""
-    series = file.series[0]
-    depth = series.ndim - series.keyframe.ndim
-    if math.prod(series.shape[:depth]) != count:
-        return (), ""
-    return series.shape[:depth], "".join(n if n in "TZC" else "Q" for n in series.axes[:depth])
 
 
 def _metadata(source: Source) -> Metadata:

@@ -13,6 +13,8 @@ import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TIFF, TiffWriter
 
 from potdenoise.arrays import Array
+from potdenoise.files import ome
+from potdenoise.files.converting import CALIBRATION
 from potdenoise.files.jpeg import DEFAULT_QUALITY
 from potdenoise.files.tiff import depth, tags
 from potdenoise.files.tiff.ome import point_to_itself
@@ -21,6 +23,7 @@ from potdenoise.files.tiff.pixels import flipped, is_raw, stored_page, without_m
 from potdenoise.files.tiff.reader import Plane, Source
 from potdenoise.files.tiff.segments import is_lossy_jpeg
 from potdenoise.files.tiff.streaming import tiles, with_rebuilt_levels
+from potdenoise.image.axes import stacked_axes
 from potdenoise.image.image import COLOUR_SAMPLES, Image, Page
 from potdenoise.image.samples import widened
 
@@ -178,10 +181,13 @@ def _compression(page: Page, old: Any, path: Path, quality: int | None) -> dict[
 def _new_entries(image: Image, exif: list[tags.Tag]) -> Iterator[Entry]:
     metadata = image.metadata()
     description = metadata.comment
-    if len(image.stack) > 1:
-        height, width, samples = image.pages[0].shape
-        shape = [*image.stack, height, width, *[samples] * (samples > 1)]
-        description = json.dumps({"shape": shape}).encode()
+    if metadata.calibrations and ome.can_describe(image):
+        description = ome.describe(image)
+    elif len(image.stack) > 1 or image.axes.strip("Q"):
+        axes = stacked_axes(image)
+        description = json.dumps({"shape": axes.shape, "axes": axes.names}).encode()
+    if metadata.calibrations and not ome.can_describe(image):
+        image.lost.append(CALIBRATION)
     if any(tag.code == tags.DESCRIPTION for tag in exif):
         image.lost.extend(["the comment"] * bool(description))
         description = b""

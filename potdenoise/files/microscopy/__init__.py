@@ -1,0 +1,1 @@
+"""The formats of microscopes and scanners, each through its own library."""
