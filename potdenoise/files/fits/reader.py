@@ -14,6 +14,7 @@ from potdenoise.files.fits.scaling import Scaling
 from potdenoise.files.fits.science import pictures_among
 from potdenoise.image.axes import first_of_each
 from potdenoise.image.image import Image, Metadata, Page, Refusal, check_count, cut_short
+from potdenoise.image.scenes import Layout, with_scenes
 
 KINDS = {
     "C": ("FREQ", "WAVE", "AWAV", "WAVN", "ENER", "VRAD", "VOPT", "VELO", "FELO", "ZOPT"),
@@ -35,21 +36,25 @@ def read(path: Path) -> Image:
             raise Refusal("this FITS file holds no image.")
         chosen = pictures_among(images)
         pages = [page for number in chosen for page in _pages(path, number, units[number])]
-        first = units[chosen[0]]
-        stack = first.shape[:-2] if len(chosen) == 1 else ()
-        kinds = [str(first.header.get(f"CTYPE{len(stack) + 2 - at}")) for at in range(len(stack))]
+        layouts = [_layout(units[number]) for number in chosen]
         others = [
             unit.name or str(number) for number, unit in images.items() if number not in chosen
         ]
     names = ", ".join(dict.fromkeys(others))
-    return Image(
+    image = Image(
         pages,
         Source(path, chosen),
         lambda: Metadata(others=("the FITS headers and other extensions",)),
-        stack,
-        first_of_each(next((n for n in KINDS if kind.startswith(KINDS[n])), "Q") for kind in kinds),
         notes=(f"Extensions not taken for pictures, and not denoised: {names}.",) * bool(others),
     )
+    return with_scenes(image, layouts) if any(stack for stack, _ in layouts) else image
+
+
+def _layout(unit: Any) -> Layout:
+    stack = unit.shape[:-2]
+    kinds = [str(unit.header.get(f"CTYPE{len(stack) + 2 - at}")) for at in range(len(stack))]
+    names = (next((n for n in KINDS if kind.startswith(KINDS[n])), "Q") for kind in kinds)
+    return stack, first_of_each(names)
 
 
 def open_units(path: Any, packed: bool = False) -> Any:
