@@ -45,8 +45,8 @@ def describe(image: Image) -> bytes:
 def _attributes(scene: Image, calibration: Calibration) -> dict[str, Any]:
     sizes = dict(zip(scene.axes, scene.stack_shape, strict=True))
     steps, times, channels = dict(calibration.steps), calibration.times, calibration.channels
-    stage = {f"Position{name}": at for name, at in calibration.position.items()}
-    stage = stage | {f"{name}Unit": "µm" for name in stage}
+    stage: dict[str, Any] = {f"Position{name}": at for name, at in calibration.position.items()}
+    stage |= {f"{name}Unit": "µm" for name in stage}
     planes = [stage] * len(scene.pages) if stage else []
     if len(times) == sizes.get("T"):
         steps["T"] = steps.get("T") or float(np.median(np.diff(times)))

@@ -101,7 +101,7 @@ def test_nifti_changes_only_its_voxels(denoise_files, volume, kind, ending, orde
     opener = gzip.open if ending.endswith(".gz") else open
     with opener(f"a{ending}", "rb") as old, opener(f"a_denoised{ending}", "rb") as new:
         assert old.read()[: -pixels.nbytes] == new.read()[: -pixels.nbytes]
-    assert (nibabel.load(f"a_denoised{ending}").get_fdata().T == expected(pixels)).all()
+    assert (expected(pixels) == nibabel.load(f"a_denoised{ending}").get_fdata().T).all()
 
 
 @pytest.mark.parametrize(("options", "step"), [((), 0.5), (("--dtype", "float32"), 1e-4)])

@@ -79,8 +79,8 @@ def _recording(path: Path, image: LifImage, axes: list[Axis]) -> Recording:
     block, stored = image.memory_block, image.dtype
     if block.offset + block.size > path.stat().st_size:
         raise cut_short()
-    described = image.xml_element.iterfind(f"{DESCRIPTION}/Channels/ChannelDescription")
-    described = sorted(described, key=lambda channel: int(channel.attrib["BytesInc"]))
+    described = image.xml_element.findall(f"{DESCRIPTION}/Channels/ChannelDescription")
+    described.sort(key=lambda channel: int(channel.attrib["BytesInc"]))
     samples = 3 if across.stride == 3 * stored.itemsize else 1
     channels, shape = described[::samples], (down.size, across.size, samples)
     order = -1 if channels[0].get("ChannelTag") == BLUE_TAG else 1

@@ -42,7 +42,7 @@ def read(path: Path) -> Image:
     shape, stored = utils.data_shape_from_header(header), _stored_type(header)
     volume, start = Volume(path), header.nbytes + int(header.nsymbt)
     end = volume.check(start, shape, stored)
-    size, dtype = (*shape[-2:], 1), stored.newbyteorder("=")
+    size, dtype = (shape[-2], shape[-1], 1), stored.newbyteorder("=")
     pages = [
         Page(size, dtype, partial(volume.plane, start, shape, stored, number))
         for number in range(math.prod(shape[:-2]))

@@ -52,7 +52,7 @@ def read(path: Path) -> Image:
     labels = intent in LABEL_INTENTS
     dtype = np.dtype(float) if scaling and stored.kind in "uif" else stored.newbyteorder("=")
     pages = [
-        Page((*shape[-2:], 1), dtype, partial(decode, number), categorical=labels)
+        Page((shape[-2], shape[-1], 1), dtype, partial(decode, number), categorical=labels)
         for number in range(math.prod(shape[:-2]))
     ]
     names = f"QQQ{'T' if _runs_in_time(path, header) else 'Q'}Z"[7 - len(shape) :]
