@@ -11,6 +11,7 @@ from potdenoise.engine.settings import Run, Settings
 from potdenoise.engine.survey import page_noise
 from potdenoise.filters.registry import DEFAULT_MODEL, ModelChoice
 from potdenoise.image.axes import Axes, array_image
+from potdenoise.image.depth import array_in_type, parse_dtype
 from potdenoise.image.pixels import masked_like, unmasked
 from potdenoise.noise.model import NoiseModel
 from potdenoise.noise.saving import load_noise
@@ -31,6 +32,7 @@ def denoise(
     hot_pixels: bool | None = None,
     stripes: bool = False,
     neighbours: bool | None = None,
+    dtype: Any = None,
     device: str = "cpu",
 ) -> Any:
     """A denoised copy of `image`, with its shape, dtype and units.
@@ -56,6 +58,7 @@ def denoise(
         hot_pixels: Mend single pixels that no optics could make. By default, for mosaics.
         stripes: Remove each row's and each column's own offset.
         neighbours: Use the neighbouring frames or slices. By default, along an axis T or Z.
+        dtype: "float32", in the image's units, or "uint16", to which 8 bits are stretched.
         device: "cpu", or a PyTorch device such as "cuda".
     """
     settings = Settings(
@@ -75,9 +78,18 @@ def denoise(
     if hasattr(image, "rechunk"):
         from potdenoise.engine.chunks import denoise_chunks
 
-        return denoise_chunks(image, channel_axis, axes, replace(run, threads=threads or 1))
+        work, run = denoise_chunks, replace(run, threads=threads or 1)
+    else:
+        work, image = denoise_array, np.asanyarray(image)
+    return array_in_type(
+        image, parse_dtype(dtype), lambda pixels: work(pixels, channel_axis, axes, run)
+    )
+
+
+def denoise_array(image: Any, channel_axis: int | None, names: str | None, run: Run) -> Any:
+    """The work of `denoise` on an array in memory."""
     plain = unmasked(image)
-    layout = Axes.of_array(plain, channel_axis, axes)
+    layout = Axes.of_array(plain, channel_axis, names)
     pages = Result(array_image(plain, layout), run).image.pages
     if len(pages) == 1 and layout.order == sorted(layout.order):  # which spares a copy
         result = pages[0].load().reshape(plain.shape).astype(plain.dtype, copy=False)

@@ -1,6 +1,8 @@
 import os
+
 import cv2
 import numpy as np
+
 
 def unlikeness(frames, variance):
     steps = np.square(np.diff(frames, axis=0)) / variance
