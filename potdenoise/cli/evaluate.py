@@ -39,6 +39,10 @@ def command(
         float | None,
         Option(help="PSNR's peak. Floats outside 0 to 1 need it.", show_default="type's maximum"),
     ] = None,
+    axes: Annotated[
+        str | None, Option(metavar="TZCYX", help="Names the axes, where a file does not.")
+    ] = None,
+    threads: Annotated[int | None, Option(help="All the cores by default.")] = None,
     min_psnr: Annotated[
         float | None, Option(help="Exit with status 1 if a model's mean is below this.")
     ] = None,
@@ -58,7 +62,7 @@ def command(
         from potdenoise.files.figures import check_picture_path, save_picture
 
         given = (noisy is not None, result is not None)
-        protocol = Protocol(tuple(sigma or ()), *given, seed, blind, clip, peak)
+        protocol = Protocol(tuple(sigma or ()), *given, seed, blind, clip, peak, threads)
         protocol.check_models(bool(model))
     with reporting():
         pairings = pair_files(clean, noisy, result)
@@ -69,7 +73,7 @@ def command(
         denoisers = protocol.denoisers(model or None)
         with progress_bar() as progress:
             tracked = progress.track(pairings, description="Scoring")
-            report = protocol.run((case for each in tracked for case in each.cases()), denoisers)
+            report = protocol.run((each.case(axes) for each in tracked), denoisers)
         show = scores.print_json if as_json else scores.print_csv if as_csv else scores.print_table
         show(report)
         if plot is not None:

@@ -1,64 +1,110 @@
 """One clean image, with whatever noisy or denoised versions of it the caller brought."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from potdenoise.arrays import Array
+from potdenoise.image.axes import Axes, array_image
+from potdenoise.image.holes import hidden_pixels
+from potdenoise.image.image import Image
 from potdenoise.image.pixels import checked_image
+from potdenoise.image.samples import pictures_of
 
 # Two types' usual scales (1, 255, 4095, 65535) are at least twice this far apart.
 UNIT_RATIO = 8
+ROLES = {"clean": "clean image", "noisy": "noisy image", "result": "result"}
+
+
+@dataclass(frozen=True)
+class Reference:
+    """One clean picture, which is scored as an image of its own."""
+
+    name: str
+    pixels: Array  # (height, width) or (height, width, 3)
+    hidden: Array | None  # (height, width) transparent or without data, so never denoised
+
+    def matched(self, given: ArrayLike, role: str) -> Array:
+        """`given` in this picture's shape."""
+        image, clean = checked_image(given, role), self.pixels
+        # Many tools save grey as RGB, or RGB that is all grey as grey.
+        if image.shape == (*clean.shape, 3) and _is_grey(image):
+            image = image[..., 0]
+        elif clean.shape == (*image.shape, 3) and _is_grey(clean):
+            image = np.dstack([image] * 3)
+        if image.shape != clean.shape:
+            raise ValueError(
+                f"The {role}'s shape is {image.shape}, but the clean image's is {clean.shape}."
+            )
+        return image
 
 
 @dataclass(frozen=True)
 class Case:
+    """Images with their pixels in memory, and with all that their files say of them."""
+
     name: str
-    clean: Array  # (height, width) or (height, width, 3)
-    noisy: Array | None = None  # of the same shape and units
-    result: Array | None = None  # likewise
+    references: list[Reference]
+    clean: Image
+    noisy: Image | None = None  # with pictures of the same shapes and units
+    result: Image | None = None  # likewise
 
     @classmethod
-    def checked(
-        cls,
-        name: str,
-        clean: ArrayLike,
-        noisy: ArrayLike | None = None,
-        result: ArrayLike | None = None,
-    ) -> "Case":
+    def checked(cls, name: str, clean: Image, **partners: Image) -> Self:
         """A case whose images can be compared, or a `ValueError` that says why they cannot."""
         try:
-            reference = checked_image(clean, "clean image")
-            if reference.shape[2:] not in ((), (3,)):
-                raise ValueError(f"Shape {reference.shape} is neither grey nor RGB.")
-            return cls(
-                name,
-                reference,
-                None if noisy is None else _matched(noisy, reference, "noisy image"),
-                None if result is None else _matched(result, reference, "result"),
-            )
+            references = _references(name, clean)
+            for role, image in partners.items():
+                _check_partner(references, list(pictures_of(image)), ROLES[role])
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from error
+        return cls(name, references, clean, **partners)
+
+    @classmethod
+    def of_arrays(cls, name: str, **arrays: ArrayLike) -> Self:
+        try:
+            images = {role: _as_image(array, ROLES[role]) for role, array in arrays.items()}
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from error
+        return cls.checked(name, **images)
 
 
-def _matched(given: ArrayLike, clean: Array, role: str) -> Array:
-    image = checked_image(given, role)
-    # Many tools save grey as RGB, or RGB that is all grey as grey.
-    if image.shape == (*clean.shape, 3) and _is_grey(image):
-        image = image[..., 0]
-    elif clean.shape == (*image.shape, 3) and _is_grey(clean):
-        image = np.dstack([image] * 3)
-    if image.shape != clean.shape:
+def _as_image(given: ArrayLike, role: str) -> Image:
+    array = checked_image(given, role)
+    if array.shape[2:] not in ((), (3,)):
+        raise ValueError(f"The {role}'s shape {array.shape} is neither grey nor RGB.")
+    return array_image(array, Axes.of_array(array, None))
+
+
+def _references(name: str, clean: Image) -> list[Reference]:
+    pictures = [checked_image(each, ROLES["clean"]) for each in pictures_of(clean)]
+    masks = [
+        hidden_pixels(page.load(), page, layer)
+        for page in clean.main_pages
+        for layer in page.layers[: 1 if page.colour in ("CMYK", "Lab") else None]
+    ]
+    if any(hidden is not None and hidden.all() for hidden in masks):
+        raise ValueError("A clean picture is wholly transparent or without data.")
+    return [
+        Reference(name if len(pictures) == 1 else f"{name} page {number}", *pair)
+        for number, pair in enumerate(zip(pictures, masks, strict=True), 1)
+    ]
+
+
+def _check_partner(references: list[Reference], pictures: list[Array], role: str) -> None:
+    if len(pictures) != len(references):
         raise ValueError(
-            f"The {role}'s shape is {image.shape}, but the clean image's is {clean.shape}."
+            f"The {role} has {len(pictures)} pages, but the clean image has {len(references)}."
         )
-    if image.dtype != clean.dtype and _differ_in_units(image, clean):
-        raise ValueError(
-            f"The {role} ({image.dtype}) and the clean image ({clean.dtype}) are in different "
-            "units. Save both with one bit depth."
-        )
-    return image
+    for reference, picture in zip(references, pictures, strict=True):
+        image, clean = reference.matched(picture, role), reference.pixels
+        if image.dtype != clean.dtype and _differ_in_units(image, clean):
+            raise ValueError(
+                f"The {role} ({image.dtype}) and the clean image ({clean.dtype}) are in different "
+                "units. Save both with one bit depth."
+            )
 
 
 def _differ_in_units(first: Array, second: Array) -> bool:

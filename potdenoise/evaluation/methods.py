@@ -1,46 +1,59 @@
-"""The denoisers under test, by name, as functions of a noisy image and its sigma."""
+"""The denoisers under test, by name."""
 
 import os
-import time
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
 from potdenoise.arrays import Array
 from potdenoise.engine.arrays import denoise
+from potdenoise.engine.result import Result
+from potdenoise.engine.settings import Run, Settings
 from potdenoise.evaluation.report import BASELINE, NOISY, RESULT
+from potdenoise.filters.model import Model
 from potdenoise.filters.registry import ModelChoice, load_model
+from potdenoise.image.image import Image
+from potdenoise.image.samples import pictures_of
 
-Denoiser = Callable[[Array, float | None], Array]
-Method = ModelChoice | Denoiser
+Function = Callable[[Array, float | None], Array]  # of a noisy picture and its sigma
+Method = ModelChoice | Function
 Methods = Method | Iterable[Method] | Mapping[str, Method]
 
 WARM_UP_SIDE = 96
 
 
-def named_denoisers(methods: Methods) -> dict[str, Denoiser]:
+@dataclass(frozen=True)
+class Denoiser:
+    method: Model | Function
+    threads: int | None
+
+    def pictures(self, noisy: Image, sigma: float | None) -> Iterator[Array]:
+        """A model is given the whole image, as by `potdenoise denoise`; a function each picture."""
+        if isinstance(self.method, Model):
+            run = Run.begin(Settings(self.method, sigma=sigma), self.threads)
+            yield from pictures_of(Result(noisy, run).image)
+        else:
+            # It might work in place, and the next method needs the same noise.
+            yield from (self.method(picture.copy(), sigma) for picture in pictures_of(noisy))
+
+    def warm_up(self, noisy: Image, sigma: float | None) -> None:
+        """Load a model's kernels, so that the first image's time is like the others'."""
+        if isinstance(self.method, Model):
+            corner = next(pictures_of(noisy))[:WARM_UP_SIDE, :WARM_UP_SIDE]
+            denoise(corner, sigma, self.method, threads=1)
+
+
+def named_denoisers(methods: Methods, threads: int | None) -> dict[str, Denoiser]:
     """Load the models. Each is named by its key in a mapping, or else as it was given."""
     if isinstance(methods, str) or not isinstance(methods, Iterable):
         methods = [methods]
     if not isinstance(methods, Mapping):
         methods = _with_names(methods)
     return {
-        f"{name} model" if name in (NOISY, BASELINE, RESULT) else name: (
-            method if callable(method) else partial(denoise, model=load_model(method))
+        f"{name} model" if name in (NOISY, BASELINE, RESULT) else name: Denoiser(
+            method if callable(method) else load_model(method), threads
         )
         for name, method in methods.items()
     }
-
-
-def timed(denoiser: Callable[..., Array], *arguments: object) -> tuple[Array, float]:
-    """The denoised image and the seconds that it took."""
-    start = time.perf_counter()
-    return denoiser(*arguments), time.perf_counter() - start
-
-
-def warm_up(denoiser: Denoiser, noisy: Array, sigma: float | None) -> None:
-    """Load a model's kernels, so that the first image's time is like the others'."""
-    if isinstance(denoiser, partial) and denoiser.func is denoise:
-        denoiser(noisy[:WARM_UP_SIDE, :WARM_UP_SIDE], sigma)
 
 
 def _with_names(methods: Iterable[Method]) -> dict[str, Method]:

@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from potdenoise.evaluation.case import Case
 from potdenoise.files.finding import find_images
-from potdenoise.files.reading import read_pictures
+from potdenoise.files.reading import open_image
+from potdenoise.image.image import Image, naming
 
 
 @dataclass(frozen=True)
@@ -15,16 +16,9 @@ class Pairing:
     name: str
     paths: dict[str, Path]  # "clean", and perhaps "noisy" and "result"
 
-    def cases(self) -> Iterator[Case]:
-        """One case for each page."""
-        pages = {role: read_pictures(path) for role, path in self.paths.items()}
-        count = len(pages["clean"])
-        for role, path in self.paths.items():
-            if len(pages[role]) != count:
-                raise ValueError(f"{path}: has {len(pages[role])} pages, its clean file {count}.")
-        for page in range(count):
-            name = self.name if count == 1 else f"{self.name} page {page + 1}"
-            yield Case.checked(name, **{role: images[page] for role, images in pages.items()})
+    def case(self, axes: str | None = None) -> Case:
+        images = {role: _in_memory(path, axes) for role, path in self.paths.items()}
+        return Case.checked(self.name, **images)
 
 
 def pair_files(clean: Sequence[Path], noisy: Path | None, result: Path | None) -> list[Pairing]:
@@ -43,6 +37,12 @@ def pair_files(clean: Sequence[Path], noisy: Path | None, result: Path | None) -
         )
         for row, path in enumerate(references)
     ]
+
+
+def _in_memory(path: Path, axes: str | None) -> Image:
+    with naming(path):
+        _, image = open_image(path, axes)
+        return replace(image, pages=[page.holding(page.load()) for page in image.main_pages])
 
 
 def _images(paths: Sequence[Path]) -> Iterator[Path]:

@@ -1,21 +1,24 @@
 """The literature's benchmark protocol, so that scores compare with published tables."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from statistics import fmean
 
 import numpy as np
 
 from potdenoise.arrays import Array
 from potdenoise.engine.settings import check_settings
 from potdenoise.evaluation import metrics
-from potdenoise.evaluation.case import Case
-from potdenoise.evaluation.methods import Denoiser, Methods, named_denoisers, timed, warm_up
+from potdenoise.evaluation.added_noise import noisy_image
+from potdenoise.evaluation.case import ROLES, Case, Reference
+from potdenoise.evaluation.methods import Denoiser, Methods, named_denoisers
 from potdenoise.evaluation.report import BASELINE, NOISY, RESULT, Report, Score
 from potdenoise.filters.registry import DEFAULT_MODEL
 from potdenoise.filters.wiener import wiener2
-from potdenoise.image.pixels import as_stored, checked_image
+from potdenoise.image.pixels import as_stored
+from potdenoise.image.samples import pictures_of
 
 BASELINE_WINDOWS = (3, 5, 7)
 
@@ -33,6 +36,7 @@ def evaluate(
     blind: bool = False,
     clip: bool = False,
     peak: float | None = None,
+    threads: int | None = None,
 ) -> Report:
     """Score denoisers against clean images, beside the noisy image and wiener2.
 
@@ -48,16 +52,18 @@ def evaluate(
         blind: Hide sigma from the models.
         clip: Round and clip the image once noise is added, as saving it would.
         peak: By default the integer type's maximum, or 1 for floats in 0 to 1.
+        threads: For the models and the scoring. All the available cores by default.
     """
     sigmas = () if sigma is None else tuple(sigma) if isinstance(sigma, Iterable) else (sigma,)
-    protocol = Protocol(sigmas, noisy is not None, result is not None, seed, blind, clip, peak)
+    brought = (noisy is not None, result is not None)
+    protocol = Protocol(sigmas, *brought, seed, blind, clip, peak, threads)
     references = _named(clean)
     given = {"noisy": noisy, "result": result}
     partners = {role: _named(images) for role, images in given.items() if images is not None}
     if not references or any(images.keys() != references.keys() for images in partners.values()):
         raise ValueError("Give one or more clean images, and a noisy image or result for each.")
     cases = (
-        Case.checked(name, image, **{role: images[name] for role, images in partners.items()})
+        Case.of_arrays(name, clean=image, **{role: each[name] for role, each in partners.items()})
         for name, image in references.items()
     )
     return protocol.run(cases, protocol.denoisers(model))
@@ -72,8 +78,10 @@ class Protocol:
     blind: bool = False
     clip: bool = False
     peak: float | None = None
+    threads: int | None = None
 
     def __post_init__(self) -> None:
+        check_settings(None, threads=self.threads)
         for sigma in self.sigmas:
             check_settings(sigma)
         if self.peak is not None:
@@ -100,7 +108,7 @@ class Protocol:
         """The models to run."""
         self.check_models(methods is not None)
         default = [] if self.has_result else [DEFAULT_MODEL]
-        return named_denoisers(default if methods is None else methods)
+        return named_denoisers(default if methods is None else methods, self.threads)
 
     def run(self, cases: Iterable[Case], denoisers: Mapping[str, Denoiser]) -> Report:
         """Score the cases, holding one at a time."""
@@ -116,46 +124,68 @@ class Protocol:
     def _scores(
         self, case: Case, sigma: float | None, denoisers: Mapping[str, Denoiser], first: bool
     ) -> Iterator[Score]:
-        clean, noisy, peak = case.clean, case.noisy, metrics.peak_of(case.clean, self.peak)
+        """Picture by picture, though each method goes through all of the case's at once."""
+        noisy, references, columns = case.noisy, case.references, []
 
-        def score(method: str, image: Array, *details: Any) -> Score:
-            psnr, ssim = metrics.psnr(clean, image, peak), metrics.ssim(clean, image, peak)
-            return Score(case.name, sigma, method, psnr, ssim, *details)
-
-        def stored(image: Array) -> Array:
-            return as_stored(checked_image(image, "result"), clean.dtype)
+        def column(method: str, pictures: Iterable[Array], role: str) -> list[Score]:
+            pairs = zip(references, pictures, strict=True)
+            return [self._score(each, sigma, method, each.matched(p, role)) for each, p in pairs]
 
         if noisy is None and sigma is not None:
-            noisy = add_noise(clean, sigma, self.seed)
-            noisy = stored(noisy) if self.clip else noisy
+            noisy = noisy_image(case.clean, sigma, self.seed, self.clip)
         if noisy is not None:
-            yield score(NOISY, noisy)
-            yield score(BASELINE, *_best_wiener2(clean, noisy, sigma))
+            columns.append(column(NOISY, pictures_of(noisy), ROLES["noisy"]))
+            pairs = zip(references, pictures_of(noisy), strict=True)
+            columns.append([self._baseline(each, picture, sigma) for each, picture in pairs])
             told = None if self.blind else sigma
             for name, denoiser in denoisers.items():
                 if first:
-                    warm_up(denoiser, noisy, told)
-                # A caller's function might work in place, and the next needs the same noise.
-                denoised, seconds = timed(denoiser, noisy.copy(), told)
-                yield score(name, stored(denoised), seconds)
+                    denoiser.warm_up(noisy, told)
+                seconds: list[float] = []
+                denoised = _clocked(denoiser.pictures(noisy, told), seconds)
+                scores = column(name, denoised, ROLES["result"])
+                # Frames are denoised in groups, so no picture has a time of its own.
+                columns.append([replace(each, seconds=fmean(seconds)) for each in scores])
         if case.result is not None:
-            yield score(RESULT, stored(case.result))
+            columns.append(column(RESULT, pictures_of(case.result), ROLES["result"]))
+        for row in zip(*columns, strict=True):
+            yield from row
+
+    def _score(self, reference: Reference, sigma: float | None, method: str, image: Array) -> Score:
+        clean = reference.pixels
+        peak = metrics.peak_of(clean, self.peak)
+        if method != NOISY:
+            image = as_stored(image, clean.dtype)
+        psnr, ssim = (
+            metric(clean, image, peak, hidden=reference.hidden, threads=self.threads)
+            for metric in (metrics.psnr, metrics.ssim)
+        )
+        return Score(reference.name, sigma, method, psnr, ssim)
+
+    def _baseline(self, reference: Reference, noisy: Array, sigma: float | None) -> Score:
+        """wiener2 with its best window."""
+        clean, noisy = reference.pixels, reference.matched(noisy, ROLES["noisy"])
+        variance, threads = None if sigma is None else sigma**2, self.threads
+
+        def attempt(window: int) -> tuple[float, Array, float, int]:
+            start = time.perf_counter()
+            result = wiener2(noisy, window, variance, dtype=clean.dtype, threads=threads)
+            seconds = time.perf_counter() - start
+            psnr = metrics.psnr(clean, result, 1, hidden=reference.hidden, threads=threads)
+            return psnr, result, seconds, window
+
+        _, result, seconds, window = max(map(attempt, BASELINE_WINDOWS), key=lambda tried: tried[0])
+        score = self._score(reference, sigma, BASELINE, result)
+        return replace(score, seconds=seconds, window=window)
 
 
-def add_noise(clean: Array, sigma: float, seed: int = 0) -> Array:
-    """Float64, neither rounded nor clipped, from a generator that starts anew for each image."""
-    return clean + np.random.RandomState(seed).normal(0, sigma, clean.shape)
-
-
-def _best_wiener2(clean: Array, noisy: Array, sigma: float | None) -> tuple[Array, float, int]:
-    """The best window's result, its seconds and its side."""
-    variance = None if sigma is None else sigma**2
-
-    def attempt(window: int) -> tuple[Array, float, int]:
-        result, seconds = timed(wiener2, noisy, window, variance)
-        return as_stored(result, clean.dtype), seconds, window
-
-    return max(map(attempt, BASELINE_WINDOWS), key=lambda tried: metrics.psnr(clean, tried[0], 1))
+def _clocked(pictures: Iterator[Array], seconds: list[float]) -> Iterator[Array]:
+    """Notes in `seconds` how long each took to come."""
+    start = time.perf_counter()
+    for picture in pictures:
+        seconds.append(time.perf_counter() - start)
+        yield picture
+        start = time.perf_counter()
 
 
 def _named(images: Images) -> Mapping[str, Array]:

@@ -12,7 +12,7 @@ from potdenoise.files.formats import Format, recognise
 from potdenoise.image.axes import with_axes
 from potdenoise.image.image import Image, Page, Refusal, naming
 from potdenoise.image.lazy import LazyPixels
-from potdenoise.image.samples import straightened, viewable
+from potdenoise.image.samples import pictures_of
 
 # These log the quirks of files that they go on to read well, and Python would print each one.
 for _library in ("imagecodecs", "tifffile"):
@@ -22,9 +22,7 @@ for _library in ("imagecodecs", "tifffile"):
 def read_pictures(path: str | os.PathLike[str]) -> list[Array]:
     """A file's pages as (height, width) grey or (height, width, 3) RGB, in its own units."""
     with naming(path):
-        _, image = open_image(Path(path))
-        pages = map(straightened, image.main_pages)
-        return [picture for page in pages for picture in viewable(page.load(), page)]
+        return list(pictures_of(open_image(Path(path))[1]))
 
 
 def open_image(path: Path, axes: str | None = None) -> tuple[Format, Image]:

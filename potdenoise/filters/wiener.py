@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from potdenoise.arrays import Array, Region
 from potdenoise.filters.model import Model, TileFilter
@@ -15,7 +15,12 @@ from potdenoise.threads import threaded_map
 
 
 def wiener2(
-    image: ArrayLike, window: int | tuple[int, int] = 5, noise: float | None = None
+    image: ArrayLike,
+    window: int | tuple[int, int] = 5,
+    noise: float | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    threads: int | None = None,
 ) -> Array:
     """MATLAB's wiener2, with the image's shape, dtype and units.
 
@@ -26,6 +31,8 @@ def wiener2(
         image: (height, width), or (height, width, channels) to filter each channel alone.
         window: The window's side, or its height and width.
         noise: The noise's variance n, in the image's units. By default, each channel's mean of v.
+        dtype: The result's type, in place of the image's. Integers are rounded and clipped.
+        threads: All the available cores by default.
     """
     image = checked_image(image)
     sides = tuple(window) if isinstance(window, tuple | list) else (window, window)
@@ -33,13 +40,15 @@ def wiener2(
         raise ValueError(f"window must be one or two whole numbers, 1 or more, not {window}.")
     if noise is not None and not (isinstance(noise, Real) and 0 <= noise < math.inf):
         raise ValueError(f"noise is a variance, so it must be finite and 0 or more, not {noise}.")
-    result = np.empty(image.shape, image.dtype)
+    result = np.empty(image.shape, image.dtype if dtype is None else dtype)
     for channel in np.ndindex(image.shape[2:]):
-        _filter_plane(image[:, :, *channel], sides, noise, result[:, :, *channel])
+        _filter_plane(image[:, :, *channel], sides, noise, result[:, :, *channel], threads)
     return result
 
 
-def _filter_plane(plane: Array, sides: tuple[int, ...], noise: float | None, result: Array) -> None:
+def _filter_plane(
+    plane: Array, sides: tuple[int, ...], noise: float | None, result: Array, threads: int | None
+) -> None:
     # Centred so that a large offset does not cancel the variance's digits.
     centre = plane.mean(dtype=np.float64)
     tiles = split(whole(plane.shape), max(CACHED_GRAIN, (4 * max(sides)) ** 2))
@@ -51,12 +60,12 @@ def _filter_plane(plane: Array, sides: tuple[int, ...], noise: float | None, res
         return pixels[inner], mean[inner], variance[inner]
 
     if noise is None:
-        noise = sum(threaded_map(lambda tile: moments(tile)[2].sum(), tiles)) / plane.size
+        noise = sum(threaded_map(lambda tile: moments(tile)[2].sum(), tiles, threads)) / plane.size
 
     def fill(tile: Region) -> None:
-        result[tile] = as_stored(_shrunk(*moments(tile), noise) + centre, plane.dtype)
+        result[tile] = as_stored(_shrunk(*moments(tile), noise) + centre, result.dtype)
 
-    for _ in threaded_map(fill, tiles):
+    for _ in threaded_map(fill, tiles, threads):
         pass
 
 

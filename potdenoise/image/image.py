@@ -106,6 +106,10 @@ class Page:
     def load(self) -> Array:
         return np.asarray(self.open()[whole(self.shape)])
 
+    def holding(self, pixels: Array) -> "Page":
+        """This page with `pixels`, which are in memory."""
+        return replace(self, open=lambda: pixels, streamed=False)
+
     def checked(self, region: Region) -> Region:
         """A user's region, as far as it lies in the page."""
         rows, columns = (

@@ -1,11 +1,11 @@
 """Changes to what a page's samples mean: their range, premultiplied alpha, and colour spaces."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.image.image import Page
+from potdenoise.image.image import Image, Page
 from potdenoise.image.pixels import as_stored
 
 SAMPLES_AT_ONCE = 2**20
@@ -67,6 +67,12 @@ def viewable(pixels: Array, page: Page) -> list[Array]:
         ]
     layers = (pixels[..., layer] for layer in page.layers)
     return [layer if layer.shape[2] == 3 else layer[..., 0] for layer in layers]
+
+
+def pictures_of(image: Image) -> Iterator[Array]:
+    """The `viewable` pictures of all its pages, which are read as they are reached."""
+    for page in map(straightened, image.main_pages):
+        yield from viewable(page.load(), page)
 
 
 def by_rows(compute: Callable[..., Array], *arrays: Array) -> Array:

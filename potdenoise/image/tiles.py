@@ -11,6 +11,8 @@ from potdenoise.arrays import Region
 SMALLEST_SHARE = 1 / 64
 # Pixels in a tile whose NumPy temporaries stay in the cache.
 CACHED_GRAIN = 2**16
+# Filters pad a tile to whole windows and vectors, so a thinner one costs as much as this.
+THINNEST_SIDE = 128
 
 
 def whole(shape: tuple[int, ...]) -> Region:
@@ -29,14 +31,17 @@ def corners(region: tuple[slice, ...]) -> tuple[tuple[int, int], ...]:
 def split(region: Region, grain: int, threads: int = 1) -> list[Region]:
     """Nearly square tiles of at most about `grain` pixels, in a number that threads can share."""
     height, width = sides(region)
-    busy = max(1, min(threads, int(height * width / (grain * SMALLEST_SHARE))))
-    count = busy * math.ceil(height * width / (grain * busy))
+    thinnest = min(THINNEST_SIDE, math.isqrt(grain))
+    padded = max(height, min(width, thinnest)) * max(width, min(height, thinnest))
+    busy = max(1, min(threads, int(padded / (grain * SMALLEST_SHARE))))
+    count = busy * math.ceil(padded / (grain * busy))
     # Margins are paid along every cut, so take the grid with the shortest cuts.
     grids = [
-        (down, total // down)
+        grid
         for total in range(count, count + count // 4 + 1, busy)
-        for down in range(1, total + 1)
-        if total % down == 0
+        for few in range(1, math.isqrt(total) + 1)
+        if total % few == 0
+        for grid in ((few, total // few), (total // few, few))
     ]
     down, across = min(grids, key=lambda grid: grid[0] * width + grid[1] * height)
     return [(rows, cols) for rows in _cut(region[0], down) for cols in _cut(region[1], across)]

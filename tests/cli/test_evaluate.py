@@ -5,6 +5,7 @@ import json
 import imageio.v3 as iio
 import numpy as np
 import pytest
+import tifffile
 from typer.testing import CliRunner
 
 from potdenoise.cli import app
@@ -72,6 +73,7 @@ def test_the_plot_is_drawn_with_or_without_sigma(use):
         ("clean --sigma 5 --json --csv", 2, "--csv"),
         ("clean --result out --model paper", 2, "only scores"),
         ("clean --result out --plot out/a.png", 2, "input"),
+        ("clean --sigma 5 --threads 0", 2, "threads"),
         ("gone --sigma 5", 1, "gone"),
         ("clean --sigma 5 --model gone.npz", 1, "gone.npz"),
         ("clean --result out/a.png", 1, "Give a folder"),
@@ -83,3 +85,73 @@ def test_a_bad_call_gets_one_line_and_no_report(arguments, status, cause):
     assert (outcome.exit_code, outcome.stdout) == (status, "")
     (line,) = outcome.stderr.splitlines()
     assert cause in line
+
+
+def mean_psnr(arguments, method):
+    means = json.loads(run(f"{arguments} --json").stdout)["mean"]
+    return next(mean["psnr"] for mean in means if mean["method"] == method)
+
+
+def write_mosaic(path, pixels):
+    fits = pytest.importorskip("astropy.io.fits")
+    sites = pixels[0] * np.tile([[0.6, 1], [1, 0.4]], (32, 32))
+    fits.writeto(path, sites.astype(np.uint8), fits.Header({"BAYERPAT": "RGGB"}))
+
+
+def write_cut_out(path, pixels):
+    alpha = 255 * np.tri(64, k=20, dtype=np.uint8)
+    iio.imwrite(path, np.dstack([*pixels[:3] * (alpha > 0), alpha]))
+
+
+def write_series(path, pixels):
+    tifffile.imwrite(path, pixels, imagej=True, metadata={"axes": "TYX"})
+
+
+@pytest.fixture
+def frames(sample_pair):
+    """Clean and noisy, of a scene that does not move."""
+    clean = np.array([sample_pair("grey")[0][100:164, 100:164]] * 8)
+    noisy = clean + np.random.default_rng(0).normal(0, 20, clean.shape)
+    return clean, noisy.clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "write", "options"),
+    [
+        ("fits", write_mosaic, ""),
+        ("png", write_cut_out, ""),
+        ("tif", write_series, ""),
+        ("npy", np.save, "--axes ZYX --threads 2"),
+    ],
+)
+def test_a_file_is_denoised_as_the_denoise_command_would(frames, suffix, write, options):
+    for name, pixels in zip("cn", frames, strict=True):
+        write(f"{name}.{suffix}", pixels)
+    call = f"denoise n.{suffix} -o r.{suffix} {options}"
+    assert CliRunner().invoke(app, call.split()).exit_code == 0
+    scoring = f"c.{suffix} --noisy n.{suffix} --result r.{suffix} --model standard {options}"
+    own, written, noisy = (mean_psnr(scoring, name) for name in ("standard", "result", "noisy"))
+    assert own == written > noisy + 3
+
+
+def test_each_frame_gets_noise_of_its_own_which_its_neighbours_then_help_to_remove(frames):
+    np.save("still.npy", frames[0])
+    alone, together = (
+        mean_psnr(f"still.npy --sigma 20 --axes {axes}", "standard") for axes in ("QYX", "TYX")
+    )
+    assert together > alone + 2
+
+
+def test_transparent_pixels_are_not_scored(frames):
+    write_cut_out("cut.png", frames[0])
+    pixels = iio.imread("cut.png")
+    iio.imwrite("other.png", np.where(pixels[..., 3:], pixels[..., :3] ^ 1, 200))
+    assert mean_psnr("cut.png --result other.png", "result") == pytest.approx(20 * np.log10(255))
+    assert mean_psnr("cut.png --sigma 20", "standard") > mean_psnr("cut.png --sigma 20", "wiener2")
+
+
+def test_one_thread_starts_no_others_and_scores_as_several_do(monkeypatch, samples):
+    call = f"{samples / 'colour_clean.png'} --sigma 20 --model fast --threads"
+    several = mean_psnr(f"{call} 3", "fast")
+    monkeypatch.setattr("potdenoise.threads.ThreadPoolExecutor", None)
+    assert mean_psnr(f"{call} 1", "fast") == several

@@ -60,3 +60,13 @@ def test_tiles_give_the_whole_images_figures(sample_pair):
     options = {"channel_axis": 2, "gaussian_weights": True, "use_sample_covariance": False}
     assert ssim(clean, noisy) == pytest.approx(structural_similarity(clean, noisy, **options))
     assert psnr(clean, noisy) == pytest.approx(peak_signal_noise_ratio(clean, noisy))
+
+
+@pytest.mark.parametrize("metric", [psnr, ssim])
+def test_what_hidden_pixels_hold_does_not_count(sample_pair, metric):
+    clean, noisy = sample_pair("colour")
+    hidden = np.zeros(clean.shape[:2], bool)
+    hidden[:, 300:] = True
+    score = metric(clean, noisy, hidden=hidden)
+    assert metric(clean, np.where(hidden[..., None], 0, noisy), hidden=hidden) == score
+    assert score == pytest.approx(metric(clean[:, :300], noisy[:, :300]), rel=0.02)

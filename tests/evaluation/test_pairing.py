@@ -41,11 +41,11 @@ def test_files_of_one_name_are_told_apart_by_their_folders(tmp_path):
     assert names == [str(path / "a.png") for path in folders]
 
 
-def test_each_page_is_a_case(tmp_path):
+def test_each_page_is_scored_as_an_image(tmp_path):
     tifffile.imwrite(tmp_path / "two.tif", np.zeros((2, 8, 8), np.uint8))
     tifffile.imwrite(tmp_path / "one.tif", np.zeros((8, 8), np.uint8))
     (alone,) = pair_files([tmp_path / "two.tif"], None, None)
-    assert [case.name for case in alone.cases()] == ["two.tif page 1", "two.tif page 2"]
+    assert [each.name for each in alone.case().references] == ["two.tif page 1", "two.tif page 2"]
     (unequal,) = pair_files([tmp_path / "two.tif"], tmp_path / "one.tif", None)
     with pytest.raises(ValueError, match="pages"):
-        list(unequal.cases())
+        unequal.case()

@@ -7,7 +7,7 @@ import potdenoise
 from potdenoise.engine.result import Result
 from potdenoise.engine.settings import Run, Settings
 from potdenoise.image.axes import Axes, array_image
-from potdenoise.image.tiles import split
+from potdenoise.image.tiles import THINNEST_SIDE, sides, split, whole
 from potdenoise.noise.model import NoiseModel
 
 
@@ -18,6 +18,12 @@ def test_tiles_cover_each_pixel_once(height, width, grain, threads):
         assert 0 < visits[region].size <= 2 * grain
         visits[region] += 1
     assert (visits == 1).all()
+
+
+@pytest.mark.parametrize("shape", [(1, 10**6), (10**6, 1), (20, 10**6)])
+def test_a_thin_picture_is_cut_into_tiles_that_still_fit_once_padded(shape):
+    for tile in split(whole(shape), 2**21):
+        assert max(sides(tile)) * THINNEST_SIDE <= 2**21
 
 
 @pytest.mark.parametrize("kind", ["grey", "colour"])
