@@ -57,7 +57,7 @@ def test_the_kernel_equals_the_differentiable_form(name, kind):
 
 @pytest.mark.parametrize("precision", supported()[1:])
 @pytest.mark.parametrize("kind", ["grey", "colour"])
-@pytest.mark.parametrize("contrast", [1e-3, 0.1, 1, 40, 1e4])
+@pytest.mark.parametrize("contrast", [1e-3, 0.1, 1.0, 40.0, 1e4])
 def test_16_bits_cost_under_a_hundredth_of_a_decibel(sample_pair, rng, precision, kind, contrast):
     """On a photo far from zero, with a blown highlight and a hot pixel."""
     clean = np.moveaxis(np.atleast_3d(sample_pair(kind)[0][100:196, 100:196]), 2, 0) * contrast
