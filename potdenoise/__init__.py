@@ -14,6 +14,7 @@ _HOMES = {
     "estimate_noise": "engine.arrays",
     "evaluate": "evaluation.protocol",
     "load_model": "filters.registry",
+    "merge": "engine.arrays",
     "psnr": "evaluation.metrics",
     "train": "training.api",
     "wiener2": "filters.wiener",

@@ -11,7 +11,7 @@ from potdenoise.engine.settings import Run, Settings
 from potdenoise.engine.survey import page_noise
 from potdenoise.filters.registry import DEFAULT_MODEL, ModelChoice
 from potdenoise.image.axes import Axes, array_image
-from potdenoise.image.depth import array_in_type, parse_dtype
+from potdenoise.image.depth import array_in_type, in_floats, in_type, parse_dtype
 from potdenoise.image.pixels import masked_like, unmasked
 from potdenoise.noise.model import NoiseModel
 from potdenoise.noise.saving import load_noise
@@ -96,6 +96,33 @@ def denoise_array(image: Any, channel_axis: int | None, names: str | None, run: 
     else:
         layout.fill(result := np.empty(plain.shape, plain.dtype), pages)
     return masked_like(image, result)
+
+
+def merge(
+    frames: Any, reference: int = 0, *, threads: int | None = None, dtype: Any = None, **options: Any
+) -> Any:
+    """One denoised picture from a burst, with no ghosts where things moved.
+
+    Args:
+        frames: Grey or colour pictures of one shape and dtype: a list, or an array of them.
+        reference: The index of the frame that the others are aligned to.
+        threads, dtype, options: As for `denoise`: sigma, noise, model, strength, chroma,
+            keep_flux, hot_pixels, stripes and device.
+    """
+    from potdenoise.engine.frames.burst import check_reference, merged  # OpenCV is slow to import
+
+    settings = Settings(**options | {"noise": load_noise(options.get("noise"))})
+    run, asked = Run.begin(settings, threads), parse_dtype(dtype)
+    arrays = [np.asanyarray(frame) for frame in frames]
+    check_reference(reference, len(arrays))
+    chosen = arrays.pop(reference)
+    own, *others = (
+        in_floats(array_image(plain, Axes.of_array(plain, None)), asked)
+        for plain in map(unmasked, [chosen, *arrays])
+    )
+    result = in_type(merged(own, 0, [other.pages[0] for other in others], run), asked)
+    pixels = result.pages[0].load().reshape(chosen.shape)
+    return masked_like(chosen.astype(asked or chosen.dtype, copy=False), pixels)
 
 
 def estimate_noise(

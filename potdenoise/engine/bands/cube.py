@@ -1,7 +1,7 @@
 """The Python API for denoising a cube."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,9 @@ from potdenoise.cores import available_cores
 from potdenoise.engine.arrays import denoise, estimate_noise
 from potdenoise.engine.bands.components import Components, project
 from potdenoise.engine.bands.detection import prominence, with_spots
-from potdenoise.engine.bands.stack import stack_of, varies
+from potdenoise.engine.bands.sharing import shares_detail
+from potdenoise.engine.bands.shot_noise import shot_noise, stabilised, true_change
+from potdenoise.engine.bands.stack import Stack, stack_of, varies
 from potdenoise.engine.bands.subspace import Subspace, find_subspace
 from potdenoise.engine.settings import check_settings
 from potdenoise.filters.model import Model
@@ -19,9 +21,11 @@ from potdenoise.filters.registry import DEFAULT_MODEL, ModelChoice, load_model
 from potdenoise.filters.wiener import wiener2
 from potdenoise.image.axes import Axes
 from potdenoise.image.pixels import as_stored, masked_like, unmasked
+from potdenoise.noise.stabilising import Stabiliser
 from potdenoise.threads import one_blas_thread, side_by_side, threaded_map
 
 STORED_ROWS = 128
+BANDS_TO_A_COMPONENT = 6  # with so many, the bands plainly have much in common
 
 
 @dataclass(frozen=True)
@@ -66,17 +70,33 @@ def denoise_cube(
     alone = set(range(len(sources)))
     if sigma != 0 and (stack := stack_of(sources)):
         with one_blas_thread():
-            subspace = find_subspace(stack, sigma)
-            if strength:
+            shot = shot_noise(stack) if sigma is None else None
+            if shot:
+                work = replace(work, stabiliser=Stabiliser(shot, shot.darkest))
+            stack, subspace = _related(work.evened(stack), sigma)
+            if stack and strength:
                 work.together(project(stack, subspace), [targets[each] for each in stack.numbers])
-        noise[stack.numbers], count = subspace.noise, subspace.basis.shape[1]
-        alone -= set(stack.numbers)
+        if stack:
+            noise[stack.numbers] = subspace.noise * (shot.sigma if shot else 1)
+            count, alone = subspace.basis.shape[1], alone - set(stack.numbers)
     for band in alone:
         if varies(source := sources[band]):
             noise[band] = estimate_noise(source).sigma if sigma is None else sigma
             targets[band][:] = denoise(source, sigma, work.model, strength, threads)
     progress(1.0)
     return DenoisedCube(masked_like(cube, result), count, noise)
+
+
+def _related(stack: Stack, sigma: float | None) -> tuple[Stack | None, Subspace]:
+    """The bands that gain from each other, if any do, and their fit."""
+    subspace = find_subspace(stack, sigma)
+    bands, count = subspace.basis.shape
+    if count * BANDS_TO_A_COMPONENT <= bands or (shared := shares_detail(stack, subspace.unit)).all():
+        return stack, subspace
+    if len(kept := np.flatnonzero(shared)) < 2:
+        return None, subspace
+    stack = replace(stack, numbers=[stack.numbers[at] for at in kept], bands=[stack.bands[at] for at in kept])
+    return stack, find_subspace(stack, sigma)
 
 
 def _bands(cube: Array, band_axis: int) -> list[Array]:
@@ -99,6 +119,10 @@ class _Work:
     strength: float
     threads: int
     progress: Callable[[float], object]
+    stabiliser: Stabiliser | None = None
+
+    def evened(self, stack: Stack) -> Stack:
+        return stabilised(stack, self.stabiliser) if self.stabiliser else stack
 
     def together(self, parts: Components, targets: list[Array]) -> None:
         subspace, size = parts.subspace, parts.spread.size
@@ -106,7 +130,7 @@ class _Work:
         workers, share = side_by_side(size, bands, self.threads)
 
         def denoised(plane: Array) -> Array:
-            return denoise(plane, subspace.sigma, self.model, max(self.strength, 1.0), share)
+            return denoise(plane, subspace.sigma, self.model, max(self.strength, 1.0), share, keep_flux=False)
 
         def denoise_component(component: int) -> None:
             parts.planes[component] = denoised(parts.planes[component])
@@ -118,7 +142,7 @@ class _Work:
                 # With as many components as bands, the model has already seen all of it.
                 kept = denoised(leftover) if count < bands else np.zeros_like(leftover)
                 estimate += with_spots(leftover, kept) * parts.spread
-            self._store(estimate, ~np.isnan(leftover), band, subspace, targets[band])
+            self._store(estimate, ~np.isnan(leftover), band, parts, targets[band])
 
         def share_out(step: Callable[[int], None], items: Sequence[int], start: float) -> None:
             for done, _ in enumerate(threaded_map(step, items, workers), 1):
@@ -130,17 +154,22 @@ class _Work:
         share_out(rebuild, np.flatnonzero(subspace.noise).tolist(), start=0.6)
 
     def _store(
-        self, estimate: Array, known: Array, band: int, subspace: Subspace, target: Array
+        self, estimate: Array, known: Array, band: int, parts: Components, target: Array
     ) -> None:
         """Undo the whitening, a few rows at a time since it needs float64."""
+        unit, mean = parts.subspace.unit[band], parts.subspace.mean[band]
+        if self.stabiliser:
+            stable, change = parts.stack.bands[band][known], np.zeros_like(estimate)
+            change[known] = true_change(self.stabiliser, stable, estimate[known] * unit + mean)
         for top in range(0, len(target), STORED_ROWS):
             rows = slice(top, top + STORED_ROWS)
-            values = estimate[rows][known[rows]].astype(np.float64)
-            values = values * subspace.unit[band] + subspace.mean[band]
+            before = target[rows][known[rows]]
+            if self.stabiliser:
+                values = before + change[rows][known[rows]].astype(np.float64)
+            else:
+                values = estimate[rows][known[rows]].astype(np.float64) * unit + mean
             if self.strength < 1:
-                # A Wiener filter removes this share of pure noise when told of less than there is.
-                before = target[rows][known[rows]]
-                values = before + self.strength**2 * (values - before)
+                values = before + self.strength * (values - before)
             target[rows][known[rows]] = as_stored(values, target.dtype)
 
 

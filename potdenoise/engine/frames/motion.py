@@ -3,8 +3,10 @@
 Frames are moved by whole pixels, which leaves their noise as it was.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -12,18 +14,20 @@ import numpy as np
 from potdenoise.arrays import Array
 from potdenoise.kernels.compiled import kernel
 
-SMALLEST_SIDE = 16  # of a guide in which motion is sought
-BLUR, WINDOW = 1.0, 9  # in a guide's pixels
-# Motion is believed where it leaves this share of the mismatch, or less. Noise alone can be matched
-# a little too, and would then be taken for signal.
-LOCAL_GAIN, SHIFT_GAIN = 0.6, 0.02
+SMALLEST_SIDE = 16  # of a picture in which motion is sought
+BLUR = 1.0
+WINDOW, VOTING_WINDOW = 9, 31  # at half the size
+# By how much a move must lower the log of the mismatch. Moving a part of a frame cuts it from its
+# surroundings, which costs more than a small gain is worth.
+SHIFT_GAIN, LOCAL_GAIN = 0.02, 0.8
+MATCHED = 3  # times the mismatch that noise leaves
 
 
 @contextmanager
-def one_opencv_thread() -> Iterator[None]:
-    """Its threads would multiply with ours."""
+def opencv_threads(count: int) -> Iterator[None]:
+    """By default it takes all the cores, whatever our own threads are doing."""
     before = cv2.getNumThreads()
-    cv2.setNumThreads(0)
+    cv2.setNumThreads(count)
     try:
         yield
     finally:
@@ -40,30 +44,47 @@ class Guide:
     def flow(self, other: "Guide") -> Array:
         """(height, width, 2) of `small`: how far right and down each lies in the `other` frame."""
         still = np.zeros((*self.small.shape, 2), np.float32)
-        if min(self.small.shape) < SMALLEST_SIDE:
-            return still
-        low, high = np.quantile(self.small[::3, ::3], [0.002, 0.998])
-        scale = 255 / max(high - low, 1e-6)
-        pair = (((each.small - low) * scale).clip(0, 255).astype(np.uint8) for each in (self, other))
-        search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        search.setFinestScale(0)
-        search.setPatchStride(6)
-        flow = 2 * search.calc(*pair, None)  # type: ignore[call-overload]
-        flow = cv2.blur(cv2.medianBlur(flow, 5), (P[0], P[0]))
+        flow = 2 * cv2.blur(cv2.medianBlur(dense_flow(self.small, other.small), 5), (7, 7))
         # Drift and shake move the flat parts too, where nothing shows it.
-        shift = still + np.rint(np.median(flow[::4, ::4], axis=(0, 1)))
+        shift = still + np.rint(np.median(flow[self.telling], axis=0))
         unmoved, shifted, flowed = (self._mismatch(other, each) for each in (still, shift, flow))
-        floor = np.quantile(np.minimum(shifted, flowed)[::4, ::4], 0.3) + 1e-12
-        if np.log((shifted + floor) / (unmoved + floor))[::2, ::2].mean() > -SHIFT_GAIN:
+        floor = np.quantile(np.minimum(shifted, flowed)[::4, ::4], 0.3) + np.float32(1e-12)
+        if np.log((unmoved + floor) / (shifted + floor))[::2, ::2].mean() < SHIFT_GAIN:
             shift, shifted = still, unmoved
-        believed = (flowed + P[1] * floor < P[2] * shifted) & (flowed < P[3] * floor)
-        share = cv2.blur(believed.astype(np.float32), (P[4], P[4]))
-        return cv2.copyTo(flow, (share > P[5]).view(np.uint8), shift)
+        gains = np.log((shifted + floor) / (flowed + floor))
+        gains = gains.clip(-2, np.where(flowed < MATCHED * floor, np.float32(2), np.float32(0)))
+        believed = cv2.blur(gains, (VOTING_WINDOW, VOTING_WINDOW)) > LOCAL_GAIN
+        return cv2.copyTo(flow, believed.view(np.uint8), shift)
+
+    @cached_property
+    def telling(self) -> tuple[Array, Array]:
+        return telling_places(self.small)
 
     def _mismatch(self, other: "Guide", flow: Array) -> Array:
         return cv2.blur(_squared_differences(self.small, other.smooth, flow), (WINDOW, WINDOW))
 
-P=[5,1,.5,5,15,.4]
+
+def dense_flow(picture: Array, other: Array) -> Array:
+    """(height, width, 2) how far right and down each pixel of `picture` lies in `other`."""
+    height, width = picture.shape
+    if min(height, width) < SMALLEST_SIDE:
+        return np.zeros((height, width, 2), np.float32)
+    low, high = np.quantile(picture[::3, ::3], [0.002, 0.998])
+    scale = 255 / max(high - low, 1e-6)
+    pair = (((each - low) * scale).clip(0, 255).astype(np.uint8) for each in (picture, other))
+    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+    search.setFinestScale(0)
+    search.setPatchStride(6)
+    return search.calc(*pair, None)  # type: ignore[call-overload]
+
+
+def telling_places(picture: Array) -> tuple[Array, Array]:
+    """Rows and columns on a grid, where corners or texture show motion in both directions."""
+    step = max(1, math.isqrt(picture.size // 4000))
+    strength = cv2.cornerMinEigenVal(picture, 7)[::step, ::step]
+    rows, columns = np.nonzero(~(strength < np.quantile(strength, 0.75)))
+    return rows * step, columns * step
+
 
 def origins(flow: Array, shape: tuple[int, ...]) -> Array:
     """For a frame of `shape`, the flat index of the pixel at the end of `flow`.

@@ -50,7 +50,7 @@ class FramesUnit(Unit):
     def source_region(self, region: Region, shape: tuple[int, ...]) -> Region:
         return self.alone.source_region(region, shape)
 
-    @motion.one_opencv_thread()
+    @motion.opencv_threads(1)
     def denoise(self, block: Block, tile: Region, frames: range) -> Sequence[Array]:
         outer, groups = self.source_region(tile, block.page.shape), groups_over(frames, self.count)
         threads, results = self.run.threads, []

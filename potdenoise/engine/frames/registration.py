@@ -1,0 +1,77 @@
+"""Laying one shot of a burst on another, to a fraction of a pixel."""
+
+import math
+
+import cv2
+import numpy as np
+
+from potdenoise.arrays import Array
+from potdenoise.engine.frames.motion import SMALLEST_SIDE, dense_flow, telling_places
+
+FIRST_PIXELS = 2**17  # in the copy in which the camera's motion is first sought
+# A part follows its own motion where that leaves this share of the mismatch, or less.
+LOCAL_SHARE, WINDOW = 0.5, 15
+
+
+class Registration:
+    def __init__(self, brightness: Array) -> None:
+        self.shape = brightness.shape
+        coarse = max(2.0, math.sqrt(brightness.size / FIRST_PIXELS))
+        self.scales = [s for s in (coarse, 2.0, 2.0) if min(self.shape) >= s * SMALLEST_SIDE]
+        self.copies = {scale: _reduced(brightness, scale) for scale in self.scales}
+        self.telling = {scale: telling_places(copy) for scale, copy in self.copies.items()}
+
+    def places(self, brightness: Array) -> Array:
+        """(height, width, 2) the column and row in another shot of each pixel of this one."""
+        (height, width), camera = self.shape, np.eye(3)
+        local = np.zeros((1, 1, 2), np.float32)
+        for scale in self.scales:
+            own, other = self.copies[scale], _reduced(_turned(brightness, camera), scale)
+            flow, (rows, columns) = dense_flow(own, other), self.telling[scale]
+            zoom = np.divide(self.shape[::-1], own.shape[::-1])
+            starts = (np.c_[columns, rows] + 0.5) * zoom - 0.5
+            step = _camera_motion(starts, starts + flow[rows, columns] * zoom, scale / 2)
+            camera = camera @ step
+        if self.scales:
+            local = _own_motion(own, _reduced(_turned(brightness, camera), scale)) * scale
+        places = cv2.resize(local, (width, height))
+        places[..., 0] += np.arange(width, dtype=np.float32)
+        places[..., 1] += np.arange(height, dtype=np.float32)[:, None]
+        return cv2.perspectiveTransform(places, camera)
+
+
+def resampled(plane: Array, places: Array) -> Array:
+    """Lanczos's kernel leaves noise nearly white. NaN where a place is outside."""
+    moved = cv2.remap(plane, places, None, cv2.INTER_LANCZOS4, None, cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+    height, width = plane.shape
+    moved[cv2.inRange(places, (-0.5, -0.5), (width - 0.5, height - 0.5)) == 0] = np.nan  # type: ignore[call-overload]
+    return moved
+
+
+def _reduced(plane: Array, scale: float) -> Array:
+    size = [round(side / scale) for side in plane.shape[::-1]]
+    return cv2.GaussianBlur(cv2.resize(plane, size, interpolation=cv2.INTER_AREA), (0, 0), 0.7)
+
+
+def _turned(plane: Array, camera: Array) -> Array:
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    return cv2.warpPerspective(plane, camera, plane.shape[::-1], None, flags, cv2.BORDER_REFLECT)
+
+
+def _camera_motion(starts: Array, ends: Array, tolerance: float) -> Array:
+    """A homography, as a turned camera gives, if enough of the places agree on one."""
+    if len(starts) >= 16:
+        fitted, agreeing = cv2.findHomography(starts, ends, cv2.RANSAC, tolerance)
+        if fitted is not None and agreeing.mean() > 0.2:
+            return fitted
+    return np.eye(3)
+
+
+def _own_motion(own: Array, other: Array) -> Array:
+    """Of what is near the camera, or moves by itself."""
+    flow = cv2.blur(cv2.medianBlur(dense_flow(own, other), 5), (7, 7))
+    method = cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP
+    moved = cv2.remap(other, flow, None, method, None, cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+    before, after = (cv2.blur(np.square(each - own), (WINDOW, WINDOW)) for each in (other, moved))
+    believed = after + 0.5 * np.median(after[::4, ::4]) < LOCAL_SHARE * before
+    return flow * cv2.blur(believed.astype(np.float32), (5, 5))[..., None]
