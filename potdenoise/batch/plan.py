@@ -8,11 +8,12 @@ from functools import cache
 from pathlib import Path
 
 from potdenoise.files.finding import entries, is_folder, is_image
-from potdenoise.files.formats import BY_SUFFIX, FORMATS, ZARR, is_zarr
+from potdenoise.files.formats import BY_SUFFIX, FORMATS, RAW, ZARR, is_zarr
 from potdenoise.files.unreadable import unreadable_kind
 
 STREAM = Path("-")
 MARK = "_denoised"
+DNG, *READ_ONLY = RAW.suffixes
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,8 @@ def _format_suffix(name: str | None) -> str | None:
     suffix = f".{bare}" if f".{bare}" in BY_SUFFIX else by_name.get(bare)
     if suffix is None:
         raise ValueError(f"--format {name} is not known. Give one of {_known_suffixes()}.")
+    if suffix in READ_ONLY:
+        raise ValueError(f"--format {name} cannot be written. Give dng.")
     return suffix
 
 
@@ -117,7 +120,8 @@ def _output_suffix(output: Path, requested: str | None) -> str | None:
         if requested:
             return requested
         raise ValueError(f"{output}: the name must end in one of {_known_suffixes()}.")
-    suffix = output.suffix.lower()
+    if (suffix := output.suffix.lower()) in READ_ONLY:
+        raise ValueError(f"{output}: camera raw is written only as DNG. End the name in .dng.")
     if requested and BY_SUFFIX[requested] != BY_SUFFIX[suffix]:
         raise ValueError(f"{output}: the name contradicts --format {requested[1:]}.")
     return suffix
@@ -172,6 +176,8 @@ def _chosen_name(source: Path, relative: Path, folder: Path | None, suffix: str 
         ending = suffix
     elif suffix:
         ending = ending.removesuffix(source.suffix) + suffix
+    elif ending.lower() in READ_ONLY:
+        ending = DNG
     if folder:
         return folder / relative.with_name(stem + ending)
     return source.with_name(stem + MARK + ending)

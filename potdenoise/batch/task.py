@@ -16,7 +16,7 @@ from potdenoise.engine.result import Result
 from potdenoise.engine.settings import Findings, Run
 from potdenoise.files.converting import check_conversion, converted
 from potdenoise.files.copying import copy_over, copy_sidecars
-from potdenoise.files.formats import BY_SUFFIX, ZARR, Format
+from potdenoise.files.formats import BY_SUFFIX, RAW, ZARR, Format
 from potdenoise.files.reading import open_image
 from potdenoise.image.image import Image, Refusal
 from potdenoise.image.samples import viewable
@@ -37,7 +37,7 @@ def run_task(
     """`write` may stand in for the format's writer."""
 
     def work() -> Findings:
-        with _as_file(task.source) as path:
+        with as_file(task.source) as path:
             source, image = open_image(path, options.axes)
             target = _target_format(task, source, image)
             total = sum(page.area * len(page.bands) for page in image.main_pages)
@@ -48,7 +48,7 @@ def run_task(
                 run = Run.begin(options.settings, threads, lambda done: progress(done / total))
                 result, lost = Result(image, run), []
                 recoded = options.quality and (image.lossy or source.name in ("WebP", "HEIC"))
-                if target == source and not recoded and not result.changes_anything():
+                if target == source != RAW and not recoded and not result.changes_anything():
                     _copy(image, path, temporary, run)
                 elif write:
                     write(result, run.findings, temporary)
@@ -58,8 +58,11 @@ def run_task(
                     )
                     target.codec.write(output, temporary, options.quality)
                     lost = output.lost
+                if source == RAW and run.findings.sample:
+                    run.findings.sample = RAW.codec.shown(image, run.findings.sample)
         if STREAM not in (task.source, task.output):
-            lost = lost + copy_sidecars(task.source, task.output, options.force)
+            adapt = RAW.codec.sidecar_for(target == RAW) if source == RAW else bytes
+            lost = lost + copy_sidecars(task.source, task.output, options.force, adapt)
         if lost:
             run.findings.note(f"Not carried over: {'; '.join(lost)}.")
         return run.findings
@@ -121,7 +124,7 @@ def _output_file(output: Path, source: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _as_file(source: Path) -> Iterator[Path]:
+def as_file(source: Path) -> Iterator[Path]:
     """Readers move about in a file, so what comes through a pipe is first saved."""
     if source != STREAM and not source.is_fifo():
         yield source

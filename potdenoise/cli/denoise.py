@@ -94,6 +94,14 @@ def command(
         Path | None,
         Option(metavar="PICTURE", help="Also draw before and after.", rich_help_panel=REPORT),
     ] = None,
+    region: Annotated[
+        str | None,
+        Option(
+            metavar="X,Y,W,H",
+            help="With --compare: draw only this part, at three strengths, and write nothing else.",
+            rich_help_panel=REPORT,
+        ),
+    ] = None,
     as_json: Annotated[
         bool, Option("--json", help="Print a line of JSON for each file.", rich_help_panel=REPORT)
     ] = False,
@@ -112,6 +120,8 @@ def command(
         from potdenoise.noise.saving import load_noise
 
         check_settings(sigma, strength, threads)
+        if region is not None:  # no output is written, so none is in the way
+            force, skip_existing = True, False
         plan = make_plan(Request(inputs, output, format, recursive, force, skip_existing))
         _check_streams(plan, as_json, scheduler)
         if compare:
@@ -121,6 +131,11 @@ def command(
         options = Options(settings, axes, quality, force)
         # On a cluster, it is the workers that need the device.
         loaded = load_model(model, "cpu" if scheduler else device)
+
+    if region is not None:
+        from potdenoise.cli.preview import preview
+
+        return preview(plan.tasks[0].source, region, compare, options, threads, as_json, quiet)
 
     # Libraries warn of quirks in files that they go on to read well.
     with reporting(quiet), warnings.catch_warnings(action="ignore"):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from potdenoise.arrays import Array
 from potdenoise.files import cicp, exif
-from potdenoise.files.formats import FORMATS, Format
+from potdenoise.files.formats import FORMATS, RAW, Format
 from potdenoise.image.image import COLOUR_SAMPLES, LARGEST_PAGE, Image, Page, Refusal
 from potdenoise.image.samples import straightened
 
@@ -18,6 +18,9 @@ METADATA_NAMES = {
 
 
 def check_conversion(image: Image, source: Format, target: Format) -> None:
+    if target == RAW != source:
+        raise Refusal("only camera raw can become a DNG. Write TIFF or PNG.")
+    image = _developed(image, source, target)
     if target != source and (obstacle := _obstacle(image, target)):
         able = [other.name for other in FORMATS if other == source or not _obstacle(image, other)]
         raise Refusal(f"{obstacle} not fit in {target.name}. Write {' or '.join(able[:2])}.")
@@ -27,6 +30,7 @@ def converted(image: Image, source: Format, target: Format) -> Image:
     """`image` as the writer of `target` takes it, with what it leaves behind noted in `lost`."""
     if target == source:
         return image
+    image = _developed(image, source, target)
     metadata, pages = image.metadata(), [straightened(page) for page in image.main_pages]
     metadata = replace(metadata, dpi=metadata.dpi or exif.resolution(metadata.exif))
     held, dropped = set(target.metadata), []
@@ -40,7 +44,7 @@ def converted(image: Image, source: Format, target: Format) -> Image:
     # An array keeps its indices. A picture that cannot say which way is up is turned.
     if "exif" not in held and not target.stacks:
         turn = exif.orientation(metadata.exif)
-        pages = [_upright(page, turn) for page in pages]
+        pages = [upright(page, turn) for page in pages]
         if metadata.dpi and turn > 4:
             metadata = replace(metadata, dpi=metadata.dpi[::-1])
     dropped += [
@@ -60,7 +64,13 @@ def converted(image: Image, source: Format, target: Format) -> Image:
     )
 
 
-def _upright(page: Page, orientation: int) -> Page:
+def _developed(image: Image, source: Format, target: Format) -> Image:
+    if source != RAW or target == RAW:
+        return image
+    return RAW.codec.developed(image, 16 if "uint16" in target.dtypes else 8)
+
+
+def upright(page: Page, orientation: int) -> Page:
     """EXIF numbers four ways to mirror a picture, and then the same for its transpose."""
     height, width, samples = page.shape
     transposed, mirroring = divmod(orientation - 1, 4)

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from potdenoise.atomic import replacing
@@ -19,12 +19,16 @@ def copy_over(source: Path, written: Path) -> None:
             shutil.copyfile(Path(folder, name), inside / name)
 
 
-def copy_sidecars(source: Path, output: Path, force: bool) -> list[str]:
-    """Returns what was not carried over."""
+def copy_sidecars(
+    source: Path, output: Path, force: bool, adapt: Callable[[bytes], bytes | None] = bytes
+) -> list[str]:
+    """Returns what was not carried over. `adapt` gives None for a sidecar that would mislead."""
     lost = []
     for sidecar, target in _sidecars(source, output):
         try:
-            content = sidecar.read_bytes()
+            if (content := adapt(sidecar.read_bytes())) is None:
+                lost.append(sidecar.name)
+                continue
             # Photos of one name, such as IMG.heic and IMG.jpg, share a sidecar.
             if target.is_file() and target.read_bytes() == content:
                 continue

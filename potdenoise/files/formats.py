@@ -7,13 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from potdenoise.files.unreadable import (
-    CAMERA_RAW,
-    RAW_SUFFIXES,
-    SIGNATURE_BYTES,
-    by_content,
-    unreadable_kind,
-)
+from potdenoise.files.raw_kinds import RAW_SUFFIXES, is_raw
+from potdenoise.files.unreadable import SIGNATURE_BYTES, by_content, unreadable_kind
 from potdenoise.image.image import Refusal
 
 BYTES = ("uint8",)
@@ -57,6 +52,8 @@ _ARRAY: dict[str, Any] = {
     "any_axes": True,
 }
 ZARR = Format("Zarr", "zarrs", (".zarr",), None, streams=True, **_ARRAY)
+# Any maker's is written as a DNG, and no other picture can become one.
+RAW = Format("camera raw", "raw", RAW_SUFFIXES, None, dtypes=())
 
 # fmt: off
 FORMATS = (
@@ -84,6 +81,7 @@ FORMATS = (
     Format("HEIC", "heic", (".heic", ".heif", ".hif"), rb"....ftyp(he[iv][cxms]|m[is]f1)", BYTES,
            alpha=True, longest_side=16384, metadata=("icc", "exif", "xmp")),
     ZARR,
+    RAW,
 )
 # fmt: on
 BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes}
@@ -102,14 +100,15 @@ def recognise(path: Path) -> Format:
         start = file.read(SIGNATURE_BYTES)
     if not start:
         raise Refusal("the file is empty.")
-    # Most raw files begin as a TIFF does, and would pass for their own thumbnail.
-    if path.suffix.lower() in RAW_SUFFIXES:
-        raise Refusal(CAMERA_RAW)
+    if is_raw(path, start):
+        return RAW
     # Asked first, since AVIF may begin as HEIC does.
     kind = by_content(start)
     for format in () if kind else FORMATS:
         if format.signature and re.match(format.signature, start, re.DOTALL):
             return format
+    if not kind and path.suffix.lower() in RAW_SUFFIXES:  # LibRaw knows some by their size alone
+        return RAW
     if kind := kind or unreadable_kind(path):
         raise Refusal(f"{kind} is not a supported format. Convert the file to TIFF or PNG first.")
     names = ", ".join(format.name for format in FORMATS)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from potdenoise.arrays import Array, Sliceable
-from potdenoise.files.formats import Format, recognise
+from potdenoise.files.formats import RAW, Format, recognise
 from potdenoise.image.axes import with_axes
 from potdenoise.image.image import Image, Page, Refusal, naming
 from potdenoise.image.lazy import LazyPixels
@@ -22,7 +22,8 @@ for _library in ("imagecodecs", "tifffile"):
 def read_pictures(path: str | os.PathLike[str]) -> list[Array]:
     """A file's pages as (height, width) grey or (height, width, 3) RGB, in its own units."""
     with naming(path):
-        _, image = open_image(Path(path))
+        format, image = open_image(Path(path))
+        image = RAW.codec.developed(image, 16) if format == RAW else image
         pages = map(straightened, image.main_pages)
         return [picture for page in pages for picture in viewable(page.load(), page)]
 

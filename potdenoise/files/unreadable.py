@@ -4,7 +4,6 @@ import os
 import re
 from pathlib import Path
 
-CAMERA_RAW = "camera raw is not supported. Develop it to a 16-bit TIFF first."
 SIGNATURE_BYTES = 213
 SIGNATURES = {
     "AVIF": rb"....ftyp(avi[fs]|m[is]f1.{4,24}avi[fs])",
@@ -24,12 +23,8 @@ SIGNATURES = {
     "XISF": rb"XISF0100",
 }
 # fmt: off
-RAW_SUFFIXES = {
-    ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".erf", ".iiq", ".kdc", ".mrw", ".nef", ".nrw",
-    ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f",
-}
 SUFFIXES = (
-    *RAW_SUFFIXES, ".avif", ".czi", ".dcm", ".dds", ".dm3", ".dm4", ".dpx", ".exr", ".fit.gz",
+    ".avif", ".czi", ".dcm", ".dds", ".dm3", ".dm4", ".dpx", ".exr", ".fit.gz",
     ".fits.gz", ".gif", ".hdr", ".ico", ".ims", ".j2k", ".jp2", ".jxl", ".jxr", ".lif", ".lsm",
     ".mha", ".mrc", ".mrxs", ".nd2", ".ndpi", ".nii", ".nii.gz", ".nrrd", ".oib", ".oir", ".pcx",
     ".psb", ".psd", ".qoi", ".qptiff", ".scn", ".ser", ".sgi", ".stk", ".svs", ".tga", ".vsi",

@@ -56,6 +56,26 @@ def comparison(noisy: Array, denoised: Array) -> Array:
     return np.asarray(sheet)
 
 
+def side_by_side(versions: dict[str, Array]) -> Array:
+    """Uint8 RGB: (height, width, 1 or 3) pictures in two columns, under their captions.
+
+    A small part is enlarged by a whole number. None is reduced, which would hide its noise.
+    """
+    first = next(iter(versions.values()))
+    height, width = first.shape[:2]
+    zoom = max(1, round(PANEL_SIDE / max(height, width)))
+    span = (0.0, 255.0) if first.dtype == np.uint8 else _robust_range(first)
+    column, row = max(zoom * width, PANEL_SIDE // 3) + GAP, zoom * height + CAPTION_HEIGHT + GAP
+    sheet = Image.new("RGB", (2 * column + GAP, math.ceil(len(versions) / 2) * row), "white")
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(15)
+    for index, (caption, pixels) in enumerate(versions.items()):
+        left, top = GAP + index % 2 * column, index // 2 * row
+        pen.text((left, top + 3), caption, "black", font)
+        panel = _panel(pixels.astype(np.float64), span, (zoom * width, zoom * height))
+        sheet.paste(panel, (left, top + CAPTION_HEIGHT))
+    return np.asarray(sheet)
+
+
 def _layers(noisy: Array, denoised: Array, region: Region) -> list[Array]:
     """Before, after and removed, each (height, width, channels) with NaN for what is not finite."""
     parts = (np.atleast_3d(np.asarray(image[region], np.float64)) for image in (noisy, denoised))

@@ -13,6 +13,7 @@ from potdenoise.arrays import Array
 from potdenoise.files.fits.scaling import Scaling
 from potdenoise.files.fits.science import pictures_among
 from potdenoise.image.axes import first_of_each
+from potdenoise.image.bayer import PATTERNS, shifted
 from potdenoise.image.image import Image, Metadata, Page, Refusal, check_count, cut_short
 
 KINDS = {
@@ -99,7 +100,20 @@ def _pages(path: Path, number: int, unit: Any) -> list[Page]:
     def decode(index: tuple[int, ...]) -> Array:
         return scaling.physical(stored_plane(path, number, index))[..., None]
 
+    shape, mosaic = (unit.shape[-2], unit.shape[-1], 1), _mosaic(unit)
     return [
-        Page((unit.shape[-2], unit.shape[-1], 1), scaling.dtype, partial(decode, index))
+        Page(shape, scaling.dtype, partial(decode, index), photometric=True, mosaic=mosaic)
         for index in np.ndindex(unit.shape[:-2])
     ]
+
+
+def _mosaic(unit: Any) -> str:
+    """BAYERPAT starts at the picture's top, which is the first row unless ROWORDER says not."""
+    header = unit.header
+    name = str(header.get("BAYERPAT")).strip().upper()
+    if name not in PATTERNS or unit.shape[:-2] == (3,):  # demosaicing often leaves the keyword
+        return ""
+    down, across = (int(float(header.get(key) or 0)) for key in ("YBAYROFF", "XBAYROFF"))
+    if str(header.get("ROWORDER")).strip().upper() == "BOTTOM-UP":
+        down += unit.shape[-2] - 1
+    return shifted(name, down, across)

@@ -14,7 +14,7 @@ from potdenoise.files.tiff import segments
 from potdenoise.files.tiff.palettes import has_palette, in_full_colour
 from potdenoise.files.tiff.segments import JPEGS
 from potdenoise.files.tiff.tags import GDAL_METADATA, GDAL_NODATA, Dialect
-from potdenoise.files.unreadable import CAMERA_RAW
+from potdenoise.image.bayer import bayer_name
 from potdenoise.image.holes import parse_nodata
 from potdenoise.image.image import (
     COLOUR_SAMPLES,
@@ -33,6 +33,7 @@ COLOURS: dict[int, Colour] = {
     PHOTOMETRIC.MINISBLACK: "grey",
     PHOTOMETRIC.PALETTE: "grey",
     PHOTOMETRIC.MASK: "grey",
+    PHOTOMETRIC.CFA: "grey",
     PHOTOMETRIC.RGB: "RGB",
     PHOTOMETRIC.SEPARATED: "CMYK",
     PHOTOMETRIC.CIELAB: "Lab",
@@ -90,6 +91,7 @@ def stored_page(path: Path, directory: Any, shift: int = 0) -> Page:
         maximum=2**bits - 1 if short else None,
         nodata=nodata,
         streamed=directory.is_tiled and not subsampled,
+        mosaic=_mosaic(directory),
     )
 
 
@@ -130,8 +132,6 @@ def flipped(page: Page, directory: Any) -> Page:
 
 
 def _check(directory: Any, shift: int) -> None:
-    if directory.photometric in (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW):
-        raise Refusal(CAMERA_RAW)
     if directory.dtype is None or directory.imagedepth > 1:
         raise ValueError("an unknown layout of samples")
     if directory.compression not in TIFF.DECOMPRESSORS:
@@ -148,6 +148,15 @@ def _check(directory: Any, shift: int) -> None:
         raise cut_short()
     if ends.max() > directory.parent.filehandle.size:
         raise cut_short()
+
+
+def _mosaic(directory: Any) -> str:
+    pattern = directory.tags.valueof("CFAPattern")
+    if directory.photometric != PHOTOMETRIC.CFA or pattern is None:
+        return ""
+    if directory.samplesperpixel != 1 or not (name := bayer_name(list(pattern))):
+        raise Refusal("a TIFF's mosaic must be a Bayer pattern. Convert it to DNG first.")
+    return name
 
 
 def _alpha(directory: Any, colour: Colour) -> tuple[int | None, bool]:

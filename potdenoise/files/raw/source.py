@@ -1,0 +1,16 @@
+"""All that is kept of a raw file, to write it again."""
+
+from dataclasses import dataclass, field
+
+from potdenoise.files.raw.container import Part
+from potdenoise.files.raw.fields import Directory
+from potdenoise.files.raw.sensor import Sensor
+
+
+@dataclass(frozen=True)
+class Source:
+    sensor: Sensor
+    first: Directory  # on the camera and the shot
+    main: Directory  # on the sensor's values, once they are in 16 bits
+    others: list[Part] = field(default_factory=list)  # masks and depth maps
+    lost: list[str] = field(default_factory=list)
