@@ -104,12 +104,12 @@ def test_flat_and_tiny_images_come_back_as_they_were(denoise_files, shape):
 def test_a_tree_is_mirrored_and_one_bad_file_does_not_stop_it(denoise_files, make):
     names = ["A [1].PNG", "b.JPG", "sub/снимок 夜.tif", "[bold]\x1b.png"]
     make(*(f"in/{name}" for name in names))
-    for name in ("broken.png", "notes.txt", "shot.NEF", "._b.JPG"):
+    for name in ("broken.png", "notes.txt", "shot.AVIF", "._b.JPG"):
         Path("in", name).write_text("no image")
     result = denoise_files("in", "-r", "-o", "in/clean", status=1)
     assert listing("in/clean") == sorted(names) and "\x1b" not in result.output
     assert result.stderr.endswith(
-        "4 denoised, 1 failed, 1 in formats that cannot be read (.nef).\n"
+        "4 denoised, 1 failed, 1 in formats that cannot be read (.avif).\n"
     )
     Path("in/clean/b.JPG").unlink()
     again = denoise_files("in", "-r", "-o", "in/clean", "--skip-existing", "--json", status=1)

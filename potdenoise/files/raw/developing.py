@@ -47,7 +47,8 @@ def developed(image: Image, bits: int) -> Image:
     height, width = sides(crop)
     shape = height, width, 1 if len(sensor.colours.neutral) == 1 else 3
     picture = Page.plain(shape, f"uint{bits}", develop, denoised=page.denoised)
-    return replace(image, pages=[upright(picture, sensor.orientation)], native=None)
+    pages, metadata = [upright(picture, sensor.orientation)], partial(_metadata, image.native, bits)
+    return replace(image, pages=pages, native=None, metadata=metadata)
 
 
 def viewed(image: Image, region: Region) -> Array:
@@ -98,7 +99,7 @@ def preview(sensor: Sensor, values: Array) -> Array:
     return _rendered(small, means, _gain(sensor), 8)
 
 
-def metadata_of(source: Source) -> Metadata:
+def _metadata(source: Source, bits: int) -> Metadata:
     """Of the developed picture. A raw's XMP holds settings that an editor would apply again."""
     exif = source.first.child(Code.EXIF).without(ON_THE_ORIGINAL)
     exif.put(Code.COLOUR_SPACE, SHORT, 1)
@@ -109,7 +110,7 @@ def metadata_of(source: Source) -> Metadata:
         first.put(Code.EXIF, LONG, exif)
         return to_exif(list(first.tags.values()), first.order)
 
-    if len(block()) > LONGEST_EXIF:
+    if bits == 8 and len(block()) > LONGEST_EXIF:
         exif = exif.without({Code.MAKER_NOTE})
         lost.append("the maker note")
     grey = len(source.sensor.colours.neutral) == 1

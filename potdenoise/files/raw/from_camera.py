@@ -28,7 +28,7 @@ def camera_source(path: Path, raw: Any, sensor: Sensor) -> Source:
         Code.EXIF, LONG, _shot(raw, Directory(order)) | first.child(Code.EXIF).without(NOT_FOR_RAW)
     )
     first.put(Code.ORIENTATION, SHORT, sensor.orientation)
-    # Editors find their profiles by a name such as "Nikon D750", whatever its case.
+    # A DNG names its camera by brand and model, and only some makers put the first in the second.
     brand, model = first.text(Code.MAKE).partition(" ")[0], first.text(Code.MODEL)
     name = model if brand.lower() in model.lower() else f"{brand} {model}"
     first |= camera_tags(sensor, name or "Unknown camera", order)

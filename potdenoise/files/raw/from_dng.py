@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from tifffile import TiffFile
@@ -59,8 +60,7 @@ class Dng:
                 elif is_raw and page.subfiletype in (MAIN, ENHANCED):
                     lost = ["its other raw frames or enhanced copy"]
                 elif tags is not found[0] and spans and not page.subfiletype & PREVIEW:
-                    segments = tiff.filehandle.read_segments(*zip(*spans, strict=True), sort=False)
-                    others.append(Part(tags, [data or b"" for data, _ in segments]))
+                    others.append(Part(tags, [_segment(file, *span) for span in spans]))
         if main is None:
             raise cut_short()
         dng = cls(found[0], main, others, lost)
@@ -123,6 +123,11 @@ class Dng:
         else:
             return
         raise Refusal(f"a DNG {kind} is not supported. Develop it to a 16-bit TIFF first.")
+
+
+def _segment(file: IO[bytes], start: int, length: int) -> bytes:
+    file.seek(start)
+    return file.read(length)
 
 
 def _scaled_levels(main: Directory, factor: int) -> Directory:

@@ -1,5 +1,7 @@
 """Calling LibRaw, with its failures worded for users."""
 
+import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,6 +9,9 @@ from typing import IO, Any
 
 import rawpy
 
+from potdenoise.files.raw.fields import Code, Directory
+from potdenoise.files.raw_kinds import SIGNATURES
+from potdenoise.files.tiff.tags import Dialect
 from potdenoise.image.image import Refusal, cut_short
 
 # Sixteen bits that stay proportional to the light, in the sensor's own orientation.
@@ -22,6 +27,8 @@ LINEAR: dict[str, Any] = {
 def unpacked(path: Path) -> Any:
     """Its memory is freed with the last array that views it."""
     with path.open("rb") as file, _refusing():  # by name, LibRaw would take only UTF-8
+        _check_whole(file)
+        file.seek(0)
         return unpacked_from(file)
 
 
@@ -31,14 +38,23 @@ def unpacked_from(file: IO[bytes]) -> Any:
     return raw
 
 
+def _check_whole(file: IO[bytes]) -> None:
+    """LibRaw would print a line of its own. A CR2's header leads to the length of its values."""
+    if re.match(SIGNATURES["CR2"], header := file.read(16), re.DOTALL):
+        main = Directory.of("<", Dialect().read(file, int.from_bytes(header[12:], "little")))
+        ends = main.numbers(Code.STRIP_OFFSETS, 0) + main.numbers(Code.STRIP_LENGTHS, 0)
+        if ends.max() > file.seek(0, io.SEEK_END):
+            raise cut_short()
+
+
 @contextmanager
 def _refusing() -> Iterator[None]:
     try:
         yield
     except rawpy.LibRawFileUnsupportedError as error:
         raise Refusal(
-            "LibRaw cannot read this file as camera raw. If the camera or its compression is new, "
-            "upgrade rawpy, or convert the file to a DNG with lossless JPEG compression."
+            "LibRaw cannot read this file as camera raw. Copy it again or, if its camera or "
+            "compression is new, upgrade rawpy or convert it to a lossless DNG."
         ) from error
     except (rawpy.LibRawIOError, rawpy.LibRawDataError) as error:
         raise cut_short() from error

@@ -8,7 +8,6 @@ import numpy as np
 from potdenoise.arrays import Array, Region
 from potdenoise.files.raw.colours import Colours
 from potdenoise.files.raw.demosaicing import demosaiced
-from potdenoise.files.raw.developing import metadata_of
 from potdenoise.files.raw.fields import Code
 from potdenoise.files.raw.from_camera import camera_source, read_exif
 from potdenoise.files.raw.from_dng import Dng
@@ -22,7 +21,7 @@ from potdenoise.image.tiles import relative, sides, whole
 ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's, by LibRaw's flip
 COLOURS: dict[int, Colour] = {1: "grey", 3: "RGB"}
 SECOND_GREEN = 3
-FEWEST_CLIPPED = 64  # sites that share the highest value, where that is no chance
+FEWEST_CLIPPED = 64  # sites, which are more than chance would put at one level
 
 
 def read(path: Path) -> Image:
@@ -39,7 +38,7 @@ def read(path: Path) -> Image:
     dtype, colour = np.dtype(np.uint16), COLOURS.get(sensor.shape[2], "other")
     pixels = LazyPixels(sensor.shape, dtype, sensor.pixels)
     page = Page(sensor.shape, dtype, lambda: pixels, colour, mosaic=mosaic)
-    return Image([page], source, lambda: metadata_of(source), notes=tuple(notes))
+    return Image([page], source, notes=tuple(notes))
 
 
 def _sensor(raw: Any, path: Path, dng: Dng | None) -> Sensor:
@@ -52,20 +51,19 @@ def _sensor(raw: Any, path: Path, dng: Dng | None) -> Sensor:
     black = blacks[pattern][..., None] if pattern.size else blacks[None, None, : values.shape[2]]
     if raw.num_colors == 3:
         pattern = np.where(pattern == SECOND_GREEN, 1, pattern)
-    if dng:
-        white = dng.main.numbers(Code.WHITE, raw.white_level) if not dng.is_lossy else [FULL]
-    else:
-        # LibRaw's own level may lie above any value that the sensor gives, which editors draw pink.
-        stated = min(raw.camera_white_level_per_channel or [0])
-        white = [stated if raw.white_level / 2 < stated < raw.white_level else raw.white_level]
+    white, limit = np.full(values.shape[2], raw.white_level), FULL
+    if not dng:
+        limit = min(raw.camera_white_level_per_channel or [FULL])
+    elif not dng.is_lossy:
+        white[:] = dng.main.numbers(Code.WHITE, raw.white_level)
     return Sensor(
         lambda: values,
         visible,
         _crop(sizes, visible),
         pattern,
         black,
-        _clipping(values[visible], np.resize(white, values.shape[2]).astype(int)),
-        1 if dng and dng.must_keep_scale else max(1, FULL // int(max(raw.white_level, *white))),
+        _clipping(values[visible], white, limit),
+        1 if dng and dng.must_keep_scale else max(1, FULL // int(white.max())),
         Colours.of(raw, path, bool(dng)),
         ORIENTATIONS[sizes.flip],
         sizes.pixel_aspect,
@@ -96,14 +94,15 @@ def _crop(sizes: Any, visible: Region) -> Region:
     return (rows, columns) if min(sides((rows, columns))) > 0 else whole(sides(visible))
 
 
-def _clipping(values: Array, white: Array) -> Array:
-    """Many sensors saturate below their white level, at a value that depends on the ISO."""
+def _clipping(values: Array, white: Array, limit: int) -> Array:
+    """Many sensors saturate below LibRaw's white level, and editors would draw that pink.
+
+    Some do so at one value. Others scatter, above the `limit` that their camera states.
+    """
     highest = int(values.max())
-    if (
-        HIGHLIGHT * white.max() < highest < white.min()
-        and np.count_nonzero(values == highest) >= FEWEST_CLIPPED
-    ):
-        return np.full_like(white, highest)
+    for level in (highest, limit) if highest < white.min() else ():
+        if level > HIGHLIGHT * white.max() and np.count_nonzero(values >= level) >= FEWEST_CLIPPED:
+            return np.full_like(white, level)
     return white
 
 
