@@ -5,6 +5,7 @@ another worker when one dies.
 """
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -21,6 +22,7 @@ from potdenoise.extras import needs_extra
 from potdenoise.files.formats import ZARR, is_zarr
 from potdenoise.files.reading import open_image
 from potdenoise.filters.registry import NAMES
+from potdenoise.image.depth import in_floats, in_type
 
 with needs_extra("dask", "--scheduler"):
     from distributed import Client, as_completed
@@ -101,25 +103,29 @@ def _spread(
     path: Path,
 ) -> None:
     """Write one Zarr image, with its blocks shared among the workers."""
-    image = result.image
+    image = in_type(result.image, options.dtype)
     ZARR.codec.create(image, path)
     rounds = list(ZARR.codec.rounds(image, path))
     fill = partial(_fill, source.absolute(), path.absolute(), options, threads)
     for blocks in rounds:
-        # A cube is fitted whole, so its blocks are one job.
-        jobs = [blocks] if result.has_cubes else [[block] for block in blocks]
-        futures = client.map(fill, jobs, pure=False)
+        # Pages that are denoised at once are one job, or each of their blocks would repeat it.
+        jobs = defaultdict(list)
+        for at, block in enumerate(blocks):
+            step = None if block.level else result.step_of(ZARR.codec.first_page(image, block))
+            jobs[("block", at) if step is None else ("step", step)].append(block)
+        futures = client.map(fill, list(jobs.values()), pure=False)
         try:
             for _, found in as_completed(futures, with_results=True, loop=client.loop):
                 findings.merge(found)
-                advance(len(jobs[0]) / sum(map(len, rounds)))
+                advance(len(blocks) / len(jobs) / sum(map(len, rounds)))
         finally:
             client.cancel(futures)
 
 
 def _fill(source: Path, path: Path, options: Options, threads: int, blocks: list[Any]) -> Findings:
     run = Run.begin(options.settings, threads)
-    filler = ZARR.codec.Filler(Result(open_image(source, options.axes)[1], run).image, path)
+    image = in_floats(open_image(source, options.axes)[1], options.dtype)
+    filler = ZARR.codec.Filler(in_type(Result(image, run).image, options.dtype), path)
     for block in blocks:
         filler.fill(block)
     return run.findings

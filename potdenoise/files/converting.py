@@ -8,22 +8,34 @@ from potdenoise.files.formats import FORMATS, RAW, Format
 from potdenoise.image.image import COLOUR_SAMPLES, LARGEST_PAGE, Image, Page, Refusal
 from potdenoise.image.samples import straightened
 
+CALIBRATION = "the calibration"
 METADATA_NAMES = {
     "icc": "the colour profile",
     "exif": "EXIF",
     "xmp": "XMP",
     "dpi": "the resolution",
     "comment": "the comment",
+    "calibrations": CALIBRATION,
 }
 
 
 def check_conversion(image: Image, source: Format, target: Format) -> None:
-    if target == RAW != source:
-        raise Refusal("only camera raw can become a DNG. Write TIFF or PNG.")
-    image = _developed(image, source, target)
-    if target != source and (obstacle := _obstacle(image, target)):
-        able = [other.name for other in FORMATS if other == source or not _obstacle(image, other)]
-        raise Refusal(f"{obstacle} not fit in {target.name}. Write {' or '.join(able[:2])}.")
+    def obstacle_in(format: Format) -> str | None:
+        if format != source:
+            return _obstacle(_developed(image, source, format), format)
+        retyped = (_type_obstacle(page, format) for page in image.pages if page.stretch)
+        return next(filter(None, retyped), None)
+
+    def way_out() -> str:
+        able = [
+            each.name for each in FORMATS if each.is_made_from(source) and not obstacle_in(each)
+        ]
+        return f"Write {' or '.join(able[:2])}."
+
+    if not target.is_made_from(source):
+        raise Refusal(f"{source.name} cannot be written as {target.name}. {way_out()}")
+    if obstacle := obstacle_in(target):
+        raise Refusal(f"{obstacle} not fit in {target.name}. {way_out()}")
 
 
 def converted(image: Image, source: Format, target: Format) -> Image:
@@ -92,11 +104,17 @@ def _obstacle(image: Image, format: Format) -> str | None:
     return next(filter(None, (_page_obstacle(page, format) for page in pages)), None)
 
 
+def _type_obstacle(page: Page, format: Format) -> str | None:
+    if page.dtype.name in format.dtypes:
+        return None
+    kind = {"u": "", "i": " signed", "f": " floating-point"}[page.dtype.kind]
+    bits = page.maximum.bit_length() if page.maximum else 8 * page.dtype.itemsize
+    return f"{bits}-bit{kind} pixels do"
+
+
 def _page_obstacle(page: Page, format: Format) -> str | None:
-    if page.dtype.name not in format.dtypes:
-        kind = {"u": "", "i": " signed", "f": " floating-point"}[page.dtype.kind]
-        bits = page.maximum.bit_length() if page.maximum else 8 * page.dtype.itemsize
-        return f"{bits}-bit{kind} pixels do"
+    if obstacle := _type_obstacle(page, format):
+        return obstacle
     if len(page.bands) > COLOUR_SAMPLES[page.colour] and not format.bands:
         return f"{len(page.bands)} bands do"
     if page.colour not in format.colours:

@@ -5,6 +5,7 @@ The directories are packed as raw tags, since a maker note must keep its offsets
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import IO
 
 import imagecodecs
@@ -13,6 +14,7 @@ import numpy as np
 from potdenoise.arrays import Array
 from potdenoise.files.raw.fields import RATIONAL, SHORT, Code, Directory
 from potdenoise.files.tiff.tags import LONG, Dialect, Order
+from potdenoise.threads import threaded_map
 
 UNCOMPRESSED, JPEG = 1, 7
 YCBCR, MOSAIC, LINEAR_RAW = 6, 32803, 34892
@@ -67,7 +69,8 @@ def compressed_part(values: Array, tags: Directory) -> Part:
     components = 2 if Code.PATTERN in tags.tags else samples
     space = {3: "RGB", 4: "CMYK"}.get(components)
 
-    def coded(top: int, left: int) -> bytes | bytearray:
+    def coded(corner: tuple[int, int]) -> bytes | bytearray:
+        top, left = corner
         tile = values[top : top + side, left : left + side]
         tile = np.pad(tile, [(0, side - tile.shape[0]), (0, side - tile.shape[1]), (0, 0)])
         return imagecodecs.jpeg8_encode(
@@ -82,7 +85,8 @@ def compressed_part(values: Array, tags: Directory) -> Part:
     tags = tags | _raw_layout(values, tags, JPEG)
     tags.put(Code.TILE_WIDTH, LONG, side)
     tags.put(Code.TILE_HEIGHT, LONG, side)
-    return Part(tags, (coded(y, x) for y in range(0, height, side) for x in range(0, width, side)))
+    corners = list(product(range(0, height, side), range(0, width, side)))
+    return Part(tags, threaded_map(coded, corners))
 
 
 def preview_part(picture: Array, tags: Directory) -> Part:

@@ -47,6 +47,8 @@ def developed(image: Image, bits: int) -> Image:
     height, width = sides(crop)
     shape = height, width, 1 if len(sensor.colours.neutral) == 1 else 3
     picture = Page.plain(shape, f"uint{bits}", develop, denoised=page.denoised)
+    if page.stretch:  # floats were asked for
+        picture = picture.mapped(partial(np.asarray, dtype=page.dtype), dtype=page.dtype)
     pages, metadata = [upright(picture, sensor.orientation)], partial(_metadata, image.native, bits)
     return replace(image, pages=pages, native=None, metadata=metadata)
 
@@ -64,7 +66,7 @@ def viewed(image: Image, region: Region) -> Array:
 def shown(image: Image, versions: tuple[Array, ...]) -> tuple[Array, ...]:
     """Bytes of sRGB for each version of the page's pixels."""
     (page,) = image.pages
-    pages = (replace(page, open=partial(np.atleast_3d, pixels)) for pixels in versions)
+    pages = (replace(page, open=partial(np.atleast_3d, each), stretch=None) for each in versions)
     return tuple(developed(replace(image, pages=[each]), 8).pages[0].load() for each in pages)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from potdenoise.arrays import Array, Region
 from potdenoise.files.raw.colours import Colours
+from potdenoise.image.pixels import as_stored
 from potdenoise.image.tiles import sides
 
 FULL = 2**16 - 1
@@ -51,7 +52,7 @@ class Sensor:
     def stored(self, pixels: Array, region: Region) -> Array:
         """What a DNG holds for these denoised `pixels`, in which all that was clipped still is."""
         before, lifts = self.scaled(self.values()[self.visible][region]), self._lifts(region)
-        after = np.maximum(pixels, lifts)
+        after = np.maximum(as_stored(pixels, before.dtype), lifts)
         after -= lifts
         white = np.minimum(self.white * self.factor, FULL - lifts.max()).astype(np.uint16)
         np.minimum(after, white, out=after)

@@ -40,6 +40,10 @@ def test_a_developed_picture_is_upright_cropped_and_balanced(make_dng, denoise_f
     assert (deep.shape, deep.dtype) == ((120, 90, 3), np.uint16)
     assert (jpeg.getexif()[272], jpeg.getexif().get(274, 1)) == ("Model 1", 1)
     assert np.abs(deep / 257 - np.asarray(jpeg)).mean() < 3
+    denoise_files("in.dng", "-o", "floats.tif", "--dtype", "float32")
+    floats = tifffile.imread("floats.tif")
+    assert floats.dtype == np.float32
+    assert np.abs(floats - deep).mean() < 100
     # The dark half was on the left. Its quarter of the light is 0.53 in sRGB.
     assert deep[:50].mean(axis=(0, 1)) / deep[70:].mean() == pytest.approx([0.53] * 3, abs=0.015)
 
@@ -69,7 +73,8 @@ def test_a_raw_file_may_come_through_a_pipe(expose, make_dng, denoise_files):
         (["in.dng", "--format", "nef"], 2, "Give dng"),
         (["in.dng", "-o", "in.dng"], 2, "would overwrite"),
         (["in.dng", "-o", "out.pgm"], 1, "RGB does not fit"),
-        (["photo.png", "-o", "out.dng"], 1, "only camera raw"),
+        (["photo.png", "-o", "out.dng"], 1, "cannot be written as camera raw"),
+        (["in.dng", "--dtype", "float32"], 1, "do not fit in camera raw. Write TIFF"),
     ],
 )
 def test_a_bad_call_gets_one_line_and_writes_nothing(
