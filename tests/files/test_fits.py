@@ -8,7 +8,7 @@ import potdenoise
 
 
 def expected(pixels):
-    return potdenoise.denoise(pixels, 20, "fast")
+    return potdenoise.denoise(pixels, 20, "fast", keep_flux=True)
 
 
 @pytest.fixture

@@ -54,7 +54,8 @@ def test_storage_does_not_change_the_result(denoise_files, photo, suffix, dtype,
     denoise_files(f"in.{suffix}", "-o", f"out.{suffix}", "--sigma", 20 * scale)
     (result,) = read_pictures(f"out.{suffix}")
     assert result.dtype == dtype
-    assert np.abs(np.atleast_3d(result) / scale - expected(grey)[..., None]).max() <= 0.6
+    wanted = expected(grey, keep_flux=suffix == "fits")
+    assert np.abs(np.atleast_3d(result) / scale - wanted[..., None]).max() <= 0.6
 
 
 @pytest.mark.parametrize("source", ["jpg", "png", "tif"])
@@ -240,8 +241,9 @@ def test_fits_keeps_scaling_blanks_masks_and_checksums(denoise_files, photo):
     denoise_files("in.fits", "-o", "out.fits", "--sigma", 10)
     with fits.open("in.fits") as before, fits.open("out.fits") as after:
         assert after["SCI"].verify_checksum() == 1 and after["SCI"].header["BITPIX"] == 16
-        np.testing.assert_allclose(after["SCI"].data, expected(before["SCI"].data, 10), atol=0.26)
-        assert (after["CCD2"].data == expected(before["CCD2"].data, 10)).all()
+        wanted = [expected(before[name].data, 10, keep_flux=True) for name in ("SCI", "CCD2")]
+        np.testing.assert_allclose(after["SCI"].data, wanted[0], atol=0.26)
+        assert (after["CCD2"].data == wanted[1]).all()
         assert (after["DQ"].data == photo[..., 2]).all() and after[3].data["a"].tolist() == [1, 2]
 
 

@@ -132,6 +132,8 @@ def _rendered(sensor: Sensor, values: Array, gain: float, bits: int) -> Array:
         file.seek(0)
         raw = unpacked_from(file)
     options = LINEAR | {"gamma": SRGB_CURVE, "output_bps": bits, "bright": gain}
+    # Left to itself, LibRaw takes no black off the white of full-colour pixels.
+    options["user_sat"] = int((sensor.white.min() - sensor.black.max()) * sensor.factor)
     with raw:
         return raw.postprocess(use_camera_wb=True, **options)[
             _stretched(whole((height, width)), sensor)

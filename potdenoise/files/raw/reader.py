@@ -1,5 +1,6 @@
 """A raw file as one page: its visible sites, in 16 bits."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,14 +28,18 @@ FEWEST_CLIPPED = 64  # sites, which are more than chance would put at one level
 def read(path: Path) -> Image:
     dng = Dng.read(path) if Code.VERSION in read_exif(path).tags else None
     raw = unpacked(path)
-    sensor, notes = _sensor(raw, path, dng), []
+    sensor, pedestal, notes = _sensor(raw, path, dng), 0, []
     mosaic = bayer_name(sensor.pattern) if raw.num_colors == 3 else ""
     if sensor.pattern.size and not mosaic:
         if sensor.aspect != 1:
             raise _unusual_layout()
         sensor = demosaiced(sensor, raw)
+        # LibRaw and RawTherapee both misjudge full-colour pixels whose black is not at zero.
+        pedestal = int(sensor.black.max())
         notes.append("Its pattern is not Bayer's, so it is demosaiced first.")
-    source = dng.source(sensor) if dng else camera_source(path, raw, sensor)
+    written = replace(sensor, black=sensor.black - pedestal, white=sensor.white - pedestal)
+    source = dng.source(written) if dng else camera_source(path, raw, written)
+    source = replace(source, sensor=sensor, pedestal=pedestal)
     dtype, colour = np.dtype(np.uint16), COLOURS.get(sensor.shape[2], "other")
     pixels = LazyPixels(sensor.shape, dtype, sensor.pixels)
     page = Page(sensor.shape, dtype, lambda: pixels, colour, mosaic=mosaic)

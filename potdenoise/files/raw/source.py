@@ -14,3 +14,4 @@ class Source:
     main: Directory  # on the sensor's values, once they are in 16 bits
     others: list[Part] = field(default_factory=list)  # masks and depth maps
     lost: list[str] = field(default_factory=list)
+    pedestal: int = 0  # comes off the values once they are denoised, as `main` expects

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from potdenoise.files.raw.container import compressed_part, preview_part, write_parts
 from potdenoise.files.raw.developing import preview
 from potdenoise.files.raw.fields import RATIONAL, Code
@@ -16,6 +18,9 @@ def write(image: Image, path: Path, quality: int | None) -> None:
     visible = sensor.stored(page.load(), whole(page.shape))
     values = sensor.scaled(sensor.values())
     values[sensor.visible] = visible
+    if source.pedestal:
+        np.maximum(values, source.pedestal, out=values)
+        values -= source.pedestal
     first, main = source.first, source.main
     if page.denoised:
         first, main = (

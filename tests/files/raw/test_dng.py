@@ -160,11 +160,14 @@ def test_linear_and_monochrome_files_keep_their_samples(
     clean, noisy = (values[..., 1] if grey else values for values in expose(None))
     count = 1 if grey else 3
     levels = {50714: ("I", [256] * count), 50717: ("I", [4095] * count)}
-    denoise_files(source := make_dng(noisy, None, levels))
+    denoise_files(make_dng(noisy, None, levels))
     result = np.atleast_3d(sites(rawpy, "in_denoised.dng"))[..., :count].squeeze()
     assert gain(clean, noisy, result / 16) > 3
-    denoise_files(source, "-o", "developed.tif")
-    assert tifffile.imread("developed.tif").shape == noisy.shape
+    noisy[:32] = 4095
+    denoise_files(make_dng(noisy, None, levels), "-o", "developed.tif")
+    picture = tifffile.imread("developed.tif")
+    assert picture.shape == noisy.shape
+    assert picture[:32].min() > 65500
 
 
 def test_x_trans_becomes_a_linear_dng_with_clean_shadows(
@@ -172,16 +175,16 @@ def test_x_trans_becomes_a_linear_dng_with_clean_shadows(
 ):
     shape = (516, 516)  # LibRaw demosaics nothing smaller
     clean, noisy = expose(None, shape)[0], expose(X_TRANS, shape)[1]
-    clean[:100], noisy[:100] = 256, np.rint(rng.normal(256, 20, (100, 516)))
+    clean[:100], noisy[:100] = 266, np.rint(rng.normal(266, 20, (100, 516)))
     clean[-30:], noisy[-30:] = 4095, 4095
     source = make_dng(noisy, X_TRANS)
     assert "demosaiced" in denoise_files(source).stderr
     before = open_image(source)[1].pages[0].load() / 16
     after, main = sites(rawpy, "in_denoised.dng")[..., :3], dng_tags("in_denoised.dng")[1]
     assert main["PhotometricInterpretation"] == tifffile.PHOTOMETRIC.LINEAR_RAW
-    assert gain(clean[110:-40], before[110:-40], after[110:-40] / 16) > 2
-    assert after[:90].mean(axis=(0, 1)) / 16 == pytest.approx(256, abs=1)
-    assert main["BlackLevel"] == (16 * 256,) * 3
+    assert gain(clean[110:-40], before[110:-40], after[110:-40] / 16 + 256) > 2
+    assert after[:90].mean(axis=(0, 1)) / 16 == pytest.approx(10, abs=1)
+    assert main["BlackLevel"] == (0, 0, 0)
     assert np.all(after[-20:] >= main["WhiteLevel"])
 
 
