@@ -16,7 +16,7 @@ from potdenoise.engine.result import Result
 from potdenoise.engine.settings import Findings, Run
 from potdenoise.files.converting import check_conversion, converted
 from potdenoise.files.copying import copy_over, copy_sidecars
-from potdenoise.files.formats import BY_SUFFIX, ZARR, Format
+from potdenoise.files.formats import BY_SUFFIX, RAW, ZARR, Format
 from potdenoise.files.gzipped import has_gzip_name, is_gzipped
 from potdenoise.files.reading import open_image
 from potdenoise.image.depth import in_floats, in_type
@@ -39,7 +39,7 @@ def run_task(
     """`write` may stand in for the format's writer."""
 
     def work() -> Findings:
-        with _as_file(task.source) as path:
+        with as_file(task.source) as path:
             source, image = open_image(path, options.axes)
             image = in_floats(image, options.dtype)
             target = _target_format(task, source, in_type(image, options.dtype))
@@ -52,7 +52,7 @@ def run_task(
                 result, lost = Result(image, run), []
                 recoded = options.quality and (image.lossy or source.name in ("WebP", "HEIC"))
                 repacked = is_gzipped(path) != has_gzip_name(task.output)
-                alike = target == source and not (recoded or repacked or image.retyped)
+                alike = target == source != RAW and not (recoded or repacked or image.retyped)
                 if alike and not result.changes_anything():
                     _copy(image, path, temporary, run)
                 elif write:
@@ -62,8 +62,11 @@ def run_task(
                     output = replace(output, destination=task.output)
                     target.codec.write(output, temporary, options.quality)
                     lost = output.lost
+                if source == RAW and run.findings.sample:
+                    run.findings.sample = RAW.codec.shown(image, run.findings.sample)
         if STREAM not in (task.source, task.output):
-            lost = lost + copy_sidecars(task.source, task.output, options.force)
+            adapt = RAW.codec.sidecar_for(target == RAW) if source == RAW else bytes
+            lost = lost + copy_sidecars(task.source, task.output, options.force, adapt)
         if lost:
             run.findings.note(f"Not carried over: {'; '.join(lost)}.")
         return run.findings
@@ -127,7 +130,7 @@ def _output_file(output: Path, source: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _as_file(source: Path) -> Iterator[Path]:
+def as_file(source: Path) -> Iterator[Path]:
     """Readers move about in a file, so what comes through a pipe is first saved."""
     if source != STREAM and not source.is_fifo():
         yield source

@@ -8,13 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from potdenoise.files.gzipped import has_gzip_name, is_gzipped, unzipped_start
-from potdenoise.files.unreadable import (
-    CAMERA_RAW,
-    RAW_SUFFIXES,
-    SIGNATURE_BYTES,
-    by_content,
-    unreadable_kind,
-)
+from potdenoise.files.raw_kinds import RAW_SUFFIXES, is_raw
+from potdenoise.files.unreadable import SIGNATURE_BYTES, by_content, unreadable_kind
 from potdenoise.image.image import Refusal
 
 BYTES = ("uint8",)
@@ -63,6 +58,8 @@ _ARRAY: dict[str, Any] = {
     "any_axes": True,
 }
 ZARR = Format("Zarr", "zarrs", (".zarr",), None, streams=True, **_ARRAY)
+# Any maker's is written as a DNG.
+RAW = Format("camera raw", "raw", RAW_SUFFIXES, None, ("uint16",), converts=False)
 
 # fmt: off
 FORMATS = (
@@ -90,6 +87,7 @@ FORMATS = (
     Format("HEIC", "heic", (".heic", ".heif", ".hif"), rb"....ftyp(he[iv][cxms]|m[is]f1)", BYTES,
            alpha=True, longest_side=16384, metadata=("icc", "exif", "xmp")),
     ZARR,
+    RAW,
     # Before it had a stamp, MRC was known by its sizes, its mode and the order of its axes.
     Format("MRC", "microscopy.mrc",
            (".mrc", ".map", ".rec", ".st", ".mrcs", ".ali", ".ccp4", ".mrc.gz", ".map.gz"),
@@ -128,14 +126,15 @@ def recognise(path: Path) -> Format:
     if is_gzipped(path):
         start = unzipped_start(path, SIGNATURE_BYTES)
         formats = tuple(each for each in FORMATS if each.suffixes[-1].endswith(".gz"))
-    # Most raw files begin as a TIFF does, and would pass for their own thumbnail.
-    if path.suffix.lower() in RAW_SUFFIXES:
-        raise Refusal(CAMERA_RAW)
+    elif is_raw(path, start):
+        return RAW
     # Asked first, since AVIF may begin as HEIC does.
     kind = by_content(start)
     for format in () if kind else formats:
         if format.signature and re.match(format.signature, start, re.DOTALL):
             return format
+    if not kind and path.suffix.lower() in RAW_SUFFIXES:  # LibRaw knows some by their size alone
+        return RAW
     if kind := kind or unreadable_kind(path):
         raise Refusal(f"{kind} is not a supported format. Convert the file to TIFF or PNG first.")
     names = ", ".join(format.name for format in FORMATS)
