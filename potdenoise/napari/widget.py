@@ -43,10 +43,14 @@ class DenoiseWidget(widgets.Container):
         self.layer.changed.connect(self._name_axes)
         self._viewer.dims.events.axis_labels.connect(self._name_axes)
         self.button.clicked.connect(self._start_or_stop)
+        self._name_axes()
 
-    def _name_axes(self) -> None:
-        if (layer := self.layer.value) is not None:
-            self.axes.value = layer_axes(layer, self._viewer.dims.axis_labels)
+    def _name_axes(self) -> str:
+        """The layer's own are only a placeholder, so that what is typed is never overwritten."""
+        layer = self.layer.value
+        own = "" if layer is None else layer_axes(layer, self._viewer.dims.axis_labels)
+        self.axes.native.setPlaceholderText(own)
+        return self.axes.value.strip() or own
 
     def _start_or_stop(self) -> None:
         if self._worker:
@@ -57,7 +61,7 @@ class DenoiseWidget(widgets.Container):
         except ValueError as error:
             self._fail(error)
             return
-        arguments = layer.data, self.axes.value.strip(), settings, self.floats.value, self._advance
+        arguments = layer.data, self._name_axes(), settings, self.floats.value, self._advance
         slots = {
             "returned": partial(self._add_layer, layer),
             "errored": self._fail,

@@ -190,3 +190,14 @@ def test_every_level_of_an_ome_zarr_has_the_new_type(retype, planes, dtype, vers
     assert result["1"][:].mean() == pytest.approx(result["0"][:].mean(), rel=1e-3)
     end = result.attrs["omero"]["channels"][0]["window"]["end"]
     assert end == (200 * 257 if dtype == "uint16" else 200)
+
+
+def test_micro_manager_keeps_its_positions_and_its_records(retype, shared_data):
+    (source,) = shared_data.rglob("*_MMStack.ome.tif")
+    retype(source, "out.ome.tif", "float32", "--strength", 0)
+    image = open_image(Path("out.ome.tif"))[1]
+    assert (image.stack, image.axes) == ((10, 2), "TQ")
+    with tifffile.TiffFile(source) as old, tifffile.TiffFile("out.ome.tif") as new:
+        assert 'Type="float"' in new.ome_metadata and new.is_imagej
+        assert new.pages[-1].tags[51123].value == old.pages[-1].tags[51123].value
+        assert (new.series[1].asarray() == old.asarray()[:, 1]).all()

@@ -29,6 +29,7 @@ def opened(window):
     viewer, widget = window
     viewer.layers.clear()
     viewer.dims.reset()
+    widget.axes.value = ""
     widget.model.value, widget.sigma.value, widget.floats.value = "fast", "20", False
     return window
 
@@ -53,7 +54,7 @@ def test_a_stack_is_denoised_by_its_axes_and_looks_as_its_source_does(opened, ph
     stack, shown = np.moveaxis(photo, -1, 0), []
     looks = {"scale": (5, 0.5, 0.5), "colormap": "green", "contrast_limits": (9, 99)}
     viewer.add_image(stack, name="cells", axis_labels=("time", "y", "x"), **looks)
-    assert widget.axes.value == "TYX"
+    assert widget.axes.native.placeholderText() == "TYX"
     widget.progress.changed.connect(lambda at: shown.append((at, threading.current_thread())))
     denoise(widget)
     result = viewer.layers["cells denoised"]
@@ -66,7 +67,7 @@ def test_a_stack_is_denoised_by_its_axes_and_looks_as_its_source_does(opened, ph
 def test_colour_in_floats_with_the_viewers_labels(opened, photo):
     viewer, widget = opened
     viewer.add_image(burst := np.stack([photo] * 2), rgb=True)
-    assert widget.axes.value == "QYXS"
+    assert widget.axes.native.placeholderText() == "QYXS"
     viewer.dims.axis_labels = ("z", "y", "x")
     widget.floats.value = True
     denoise(widget)

@@ -1,6 +1,7 @@
 """The tags of a TIFF directory whose pixels change their type."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,9 @@ from potdenoise.image.image import Page
 
 # Ranges of values, tables with an entry for each value, and MetaMorph's layout of the old pixels.
 STALE = {280, 281, 291, 301, 320, 336, 340, 341, 342, 532, *range(33628, 33632)}
+IMAGEJ_RANGE = re.compile(rb"(?<=\nm(?:in|ax)=)\d[-\d.E]*")  # of the values on display
+GDAL_SCALE = re.compile(rb'(?<=role="scale">)[-+\d.eE]+')  # from stored values to physical ones
+GDAL_MARKERS = re.compile(rb'<Item name="NODATA_VALUES">[^<]*</Item>')  # the tag stands in for it
 
 
 def photometric(page: Page, old: Any) -> Any:
@@ -29,28 +33,24 @@ def display_table(table: Array) -> Array:
 
 
 def retyped(carried: list[tags.Tag], page: Page, old: Any) -> list[tags.Tag]:
-    found = {tag.code: tag for tag in carried if tag.code not in STALE}
-    stretch = page.stretch or 1
-
-    def rewrite(code: int, pattern: bytes, new: Any) -> None:
-        if code in found and isinstance(text := found[code].value, bytes):
-            found[code] = tags.Tag(code, found[code].kind, re.sub(pattern, new, text))
-
-    def stretched(number: re.Match[bytes]) -> bytes:
-        return str(float(number[0]) * stretch).encode()
-
-    if old.is_ome:
-        rewrite(tags.DESCRIPTION, rb"(?s).+", lambda xml: with_type(xml[0], page.dtype))
-    if old.is_imagej and stretch != 1:  # the range that is on display
-        rewrite(tags.DESCRIPTION, rb"(?<=\nm(?:in|ax)=)[-\d.E]+", stretched)
-        if "Ranges" in (extras := old.parent.imagej_metadata):
-            extras = extras | {"Ranges": [end * stretch for end in extras["Ranges"]]}
-            for code, kind, _, value, _ in imagej_metadata_tag(extras, old.parent.byteorder):
-                found[code] = tags.Tag(code, kind, value)
+    stretch, new = page.stretch or 1, []
+    if old.is_imagej and stretch != 1 and "Ranges" in (extras := old.parent.imagej_metadata):
+        extras = extras | {"Ranges": [end * stretch for end in extras["Ranges"]]}
+        packed = imagej_metadata_tag(extras, old.parent.byteorder)
+        new += [tags.Tag(code, kind, value) for code, kind, _, value, _ in packed]
     if page.nodata is not None:
-        found[tags.GDAL_NODATA] = tags.nodata(page.nodata)
-        rewrite(tags.GDAL_METADATA, rb'<Item name="NODATA_VALUES">[^<]*</Item>', b"")
-    if stretch != 1:  # GDAL's factor from stored values to physical ones
-        pattern = rb'(?<=role="scale">)[-+\d.eE]+'
-        rewrite(tags.GDAL_METADATA, pattern, lambda old: str(float(old[0]) / stretch).encode())
-    return list(found.values())
+        new.append(tags.nodata(page.nodata))
+    stale = STALE | {tag.code for tag in new}
+    return [_reworded(tag, page.dtype, stretch) for tag in carried if tag.code not in stale] + new
+
+
+def _reworded(tag: tags.Tag, dtype: np.dtype, stretch: float) -> tags.Tag:
+    text = tag.value
+    if tag.code not in (tags.DESCRIPTION, tags.GDAL_METADATA) or not isinstance(text, bytes):
+        return tag
+    text = with_type(text, dtype)
+    if stretch != 1:
+        text = IMAGEJ_RANGE.sub(lambda end: b"%r" % (float(end[0]) * stretch), text)
+        text = GDAL_SCALE.sub(lambda scale: b"%r" % (float(scale[0]) / stretch), text)
+        text = GDAL_MARKERS.sub(b"", text)
+    return replace(tag, value=text)

@@ -56,7 +56,9 @@ def read(path: Path) -> Image:
         if all(page.preview for page in pages):
             pages = [replace(page, preview=False) for page in pages]
         lossy = is_lossy_jpeg(path, directories[0])
-        return with_stacks(Image(pages, source, lambda: _metadata(source), lossy=lossy), file)
+        image = Image(pages, source, lambda: _metadata(source), lossy=lossy)
+        main = (plane for plane, page in zip(planes, pages, strict=True) if not page.preview)
+        return with_stacks(image, file, [plane.directory.offset for plane in main])
 
 
 def _directories(file: TiffFile) -> list[Any]:

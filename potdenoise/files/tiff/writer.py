@@ -116,6 +116,7 @@ def _own_entries(
     # Readers of these find every page from the first directory alone.
     first, last = source.planes[0].directory, source.planes[-1]
     in_a_row = image.retyped and is_raw(first) and (first.is_imagej or last.shift)
+    in_a_row = in_a_row and not first.is_ome  # Micro-Manager's pages each have their own record
     for page, plane in zip(pages, source.planes, strict=True):
         page, old, stale = _as_stored(page, plane, source), plane.directory, set(CODING_TAGS)
         options = {
