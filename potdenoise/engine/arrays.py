@@ -31,6 +31,7 @@ def denoise(
     keep_flux: bool | None = None,
     hot_pixels: bool | None = None,
     stripes: bool = False,
+    neighbours: bool | None = None,
     dtype: Any = None,
     device: str = "cpu",
 ) -> Any:
@@ -56,6 +57,7 @@ def denoise(
         keep_flux: Keep the flux of faint sources. By default, for fields of point sources.
         hot_pixels: Mend single pixels that no optics could make. By default, for mosaics.
         stripes: Remove each row's and each column's own offset.
+        neighbours: Use the neighbouring frames or slices. By default, along an axis T or Z.
         dtype: "float32", in the image's units, or "uint16", to which 8 bits are stretched.
         device: "cpu", or a PyTorch device such as "cuda".
     """
@@ -70,6 +72,7 @@ def denoise(
         keep_flux=keep_flux,
         hot_pixels=hot_pixels,
         stripes=stripes,
+        neighbours=neighbours,
     )
     run = Run.begin(settings, threads)
     if hasattr(image, "rechunk"):
