@@ -77,3 +77,9 @@ def ring_deviations():
         return np.sqrt([power[:, ring == each].mean(axis=1) for each in (1, 2, 3)]).T
 
     return measure
+
+
+@pytest.fixture
+def in_float32(monkeypatch):
+    """For tests of arithmetic, whose tolerance is finer than 16-bit products round."""
+    monkeypatch.setenv("POTDENOISE_PRECISION", "float32")

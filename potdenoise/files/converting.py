@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from potdenoise.arrays import Array
 from potdenoise.files import cicp, exif
-from potdenoise.files.formats import FORMATS, Format
+from potdenoise.files.formats import FORMATS, RAW, Format
 from potdenoise.image.image import COLOUR_SAMPLES, LARGEST_PAGE, Image, Page, Refusal
 from potdenoise.image.samples import straightened
 
@@ -22,7 +22,7 @@ METADATA_NAMES = {
 def check_conversion(image: Image, source: Format, target: Format) -> None:
     def obstacle_in(format: Format) -> str | None:
         if format != source:
-            return _obstacle(image, format)
+            return _obstacle(_developed(image, source, format), format)
         retyped = (_type_obstacle(page, format) for page in image.pages if page.stretch)
         return next(filter(None, retyped), None)
 
@@ -42,6 +42,7 @@ def converted(image: Image, source: Format, target: Format) -> Image:
     """`image` as the writer of `target` takes it, with what it leaves behind noted in `lost`."""
     if target == source:
         return image
+    image = _developed(image, source, target)
     metadata, pages = image.metadata(), [straightened(page) for page in image.main_pages]
     metadata = replace(metadata, dpi=metadata.dpi or exif.resolution(metadata.exif))
     held, dropped = set(target.metadata), []
@@ -55,7 +56,7 @@ def converted(image: Image, source: Format, target: Format) -> Image:
     # An array keeps its indices. A picture that cannot say which way is up is turned.
     if "exif" not in held and not target.stacks:
         turn = exif.orientation(metadata.exif)
-        pages = [_upright(page, turn) for page in pages]
+        pages = [upright(page, turn) for page in pages]
         if metadata.dpi and turn > 4:
             metadata = replace(metadata, dpi=metadata.dpi[::-1])
     dropped += [
@@ -75,7 +76,13 @@ def converted(image: Image, source: Format, target: Format) -> Image:
     )
 
 
-def _upright(page: Page, orientation: int) -> Page:
+def _developed(image: Image, source: Format, target: Format) -> Image:
+    if source != RAW or target == RAW:
+        return image
+    return RAW.codec.developed(image, 16 if "uint16" in target.dtypes else 8)
+
+
+def upright(page: Page, orientation: int) -> Page:
     """EXIF numbers four ways to mirror a picture, and then the same for its transpose."""
     height, width, samples = page.shape
     transposed, mirroring = divmod(orientation - 1, 4)

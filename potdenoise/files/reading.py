@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from potdenoise.arrays import Array, Sliceable
-from potdenoise.files.formats import Format, recognise
+from potdenoise.files.formats import RAW, Format, recognise
 from potdenoise.image.axes import with_axes
 from potdenoise.image.image import Image, Page, Refusal, naming
 from potdenoise.image.lazy import LazyPixels
@@ -22,7 +22,8 @@ for _library in ("imagecodecs", "tifffile"):
 def read_pictures(path: str | os.PathLike[str]) -> list[Array]:
     """A file's pages as (height, width) grey or (height, width, 3) RGB, in its own units."""
     with naming(path):
-        return list(pictures_of(open_image(Path(path))[1]))
+        format, image = open_image(Path(path))
+        return list(pictures_of(RAW.codec.developed(image, 16) if format == RAW else image))
 
 
 def open_image(path: Path, axes: str | None = None) -> tuple[Format, Image]:

@@ -48,5 +48,7 @@ def test_the_adjoint_gives_autograds_gradient(sample_pair, layout, channels, pre
         return estimate - batch.noisy, *torch.autograd.grad(loss, list(network.parameters()))
 
     fused, plain = result_and_slopes(change), result_and_slopes()
+    # A slope of one number may cancel to nearly nothing, while its terms' rounding does not.
+    least = 0.03 * max(slope.norm() for slope in plain[1:])
     for result, expected in zip(fused, plain, strict=True):
-        assert (result - expected).norm() < tolerance * expected.norm()
+        assert (result - expected).norm() < tolerance * max(expected.norm(), least)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from potdenoise.arrays import Array
 from potdenoise.filters.cascade.borders import bordered_shape, inside
+from potdenoise.filters.cascade.conditioning import channels_of
 from potdenoise.filters.cascade.kernel import run_stage
 from potdenoise.filters.cascade.panels import panel_count
 from potdenoise.filters.cascade.stage import Stage
@@ -44,6 +45,7 @@ class _Change(torch.autograd.Function):
         estimate, analysis, spread, synthesis, pooling, bias, floor = inputs
         stride, (top, left) = stage.stride, stage.offset
         batch, _, height, width = estimate.shape
+        channels = channels_of(stage)
         # One more window in each row, beyond the crop, writes the right half of the one before.
         covered = (
             *(-top - stride, height + -top % stride + stride),
@@ -64,7 +66,12 @@ class _Change(torch.autograd.Function):
                 weights = (forward[0], forward[1][crop], *forward[2:], biases[crop], floors[crop])
                 planes_and_level = (source, zeros, levels[crop, 0], result)
                 run_stage(
-                    (*weights, np.float32(1)), stride, 0, covered, *planes_and_level, kept[crop]
+                    (*weights, np.float32(1)),
+                    stride,
+                    channels,
+                    covered,
+                    *planes_and_level,
+                    kept[crop],
                 )
                 change[crop] = inside(result)
 

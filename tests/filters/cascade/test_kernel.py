@@ -134,7 +134,8 @@ def test_window_covariances_match_those_of_drawn_noise():
     np.testing.assert_allclose(predicted, np.cov(windows.T), atol=0.04)
 
 
-def test_narrow_vectors_under_bounds_checking_give_the_same_picture(tmp_path, monkeypatch):
+@pytest.mark.usefixtures("in_float32")
+def test_narrow_vectors_under_bounds_checking_give_the_same_picture(tmp_path):
     """Compiled for a plain processor, this also runs the blocks that AVX2 and Arm get."""
     script = """
 import sys, numpy as np, potdenoise
@@ -143,7 +144,6 @@ for part in (image[:1, :1], image[:5, :33, 0], image[:, :, 0], image[:17]):
     potdenoise.denoise(part, 20, threads=3)
 np.save(sys.argv[1], potdenoise.denoise(image, 20, "fast", threads=3))
 """
-    monkeypatch.setenv(SETTING, "float32")
     image = np.random.default_rng(0).normal(100, 20, (150, 531, 3))
     np.save(tmp_path / "image.npy", image)
     settings = {"BOUNDSCHECK": "1", "CACHE_DIR": str(tmp_path), "CPU_NAME": "generic", "OPT": "1"}

@@ -64,6 +64,7 @@ def test_weights_that_the_kernel_could_not_run_are_refused(tmp_path, name, damag
         potdenoise.load_model(tmp_path / "m.npz")
 
 
+@pytest.mark.usefixtures("in_float32")
 def test_the_path_for_gpus_gives_the_kernels_picture_on_the_cpu(sample_pair):
     pytest.importorskip("torch")
     noisy = sample_pair("colour")[1][:150, :301].astype(np.float32)
@@ -73,6 +74,7 @@ def test_the_path_for_gpus_gives_the_kernels_picture_on_the_cpu(sample_pair):
     assert 0 < np.abs(result - expected).max() < 0.02
 
 
+@pytest.mark.usefixtures("in_float32")
 def test_tiles_that_wait_for_the_device_run_as_one_batch(monkeypatch, rng):
     pytest.importorskip("torch")
     from potdenoise.filters.cascade import device
