@@ -11,8 +11,8 @@ from folders import read_folder
 from peers import bm3d_package
 
 from potdenoise.arrays import Array
+from potdenoise.cores import available_cores
 from potdenoise.evaluation.protocol import evaluate
-from potdenoise.threads import available_cores
 
 SUBSETS = {"Set12": 1, "BSD68": 6}  # every so many images
 CROP = 96

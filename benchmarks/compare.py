@@ -20,12 +20,13 @@ from frontier import plot_frontier
 from threadpoolctl import threadpool_limits
 
 from potdenoise.arrays import Array
+from potdenoise.cores import available_cores
 from potdenoise.engine.arrays import denoise
-from potdenoise.evaluation.protocol import add_noise, evaluate
+from potdenoise.evaluation.added_noise import add_noise
+from potdenoise.evaluation.protocol import evaluate
 from potdenoise.files.figures import check_picture_path, save_picture
 from potdenoise.files.reading import read_pictures
 from potdenoise.image.pixels import as_stored
-from potdenoise.threads import available_cores
 
 SAMPLES = Path(__file__).parent.parent / "sample_images"
 SIGMA, SIDE = 25, 2048
@@ -148,7 +149,7 @@ def points(kind: str, results: dict[str, Any]) -> list[dict[str, Any]]:
 def parse() -> argparse.Namespace:
     parts = ["speed", "quality"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of public data")
+    parser.add_argument("data", type=Path, nargs="?", help="the folder of public data, for quality")
     parser.add_argument("--parts", nargs="*", choices=parts, default=parts)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--kinds", nargs="+", choices=SETS, default=list(SETS))
@@ -157,7 +158,10 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--every", type=int, default=6, help="score every so many images")
     parser.add_argument("--json", type=Path, help="results to add to, so that parts can run apart")
     parser.add_argument("--plot", type=Path, help="draw PSNR (of --every 1) against speed")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if "quality" in options.parts and not options.data:
+        parser.error("quality needs the folder of public data")
+    return options
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from timing import best_seconds
 
 from potdenoise.bayesian import bayesian_pca
-from potdenoise.threads import available_cores
+from potdenoise.cores import available_cores
 
 ROWS, COLUMNS, COMPONENTS, OFFERED = 100_000, 100, 10, 20
 

@@ -13,10 +13,10 @@ import numpy as np
 import tifffile
 
 from potdenoise.arrays import Array
+from potdenoise.cores import available_cores
 from potdenoise.engine.arrays import denoise
-from potdenoise.engine.bands import denoise_cube
+from potdenoise.engine.bands.cube import denoise_cube
 from potdenoise.evaluation.metrics import psnr
-from potdenoise.threads import available_cores
 
 DRAWS = 5
 

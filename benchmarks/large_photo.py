@@ -19,7 +19,7 @@ def main() -> None:
             denoise_command(photo_file(folder, megapixels), folder / "clean.jpg", options.model)
             for megapixels in (0.01, 0.01, size / 10, size)  # the first run may compile
         )
-    print(f"Peak: {large.peak_bytes / 1e6:.0f} MB, of {3 * 3 * size + 400:.0f} MB allowed")
+    print(f"Peak: {large.peak_bytes / 1e6:.0f} MB")
     before = (small.seconds - start_up.seconds) / (size / 10)
     after = (large.seconds - start_up.seconds) / size
     print(

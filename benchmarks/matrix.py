@@ -6,12 +6,11 @@ calls that run no cascade are held to the same yardstick, as users wait for them
 
 import argparse
 import itertools
-import os
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -21,10 +20,10 @@ from timing import best_seconds
 
 import potdenoise
 from potdenoise.arrays import Array
+from potdenoise.cores import available_cores
 from potdenoise.filters.cascade.runner import Runner
 from potdenoise.image.tiles import whole
 from potdenoise.noise.model import NoiseModel
-from potdenoise.threads import available_cores
 
 SIZES = {"thumbnail": (1, 120, 160), "photo": (1, 4000, 6000), "stack": (48, 360, 500)}
 KINDS = {"grey": 1, "colour": 3}
@@ -32,7 +31,7 @@ KINDS = {"grey": 1, "colour": 3}
 TYPES = {"uint8": (1, ".jpg"), "uint16": (257, ".png"), "float32": (1 / 255, ".tif")}
 SIGMA = 20
 
-Case = tuple[str, Callable[[], object]]
+Case = tuple[str, Callable[[], Any]]
 
 
 def kernel_seconds(model: str, kind: str) -> float:
@@ -62,6 +61,9 @@ def calls(stack: Array, model: str, sigma: float) -> Iterator[Case]:
     yield "wiener2()", lambda: [potdenoise.wiener2(image) for image in images]
     yield "psnr()", lambda: [potdenoise.psnr(image, image[::-1]) for image in images]
     yield "evaluate()", partial(potdenoise.evaluate, images, sigma, [model])
+    if len(stack) > 1:
+        yield "denoise(axes=TYXS)", partial(potdenoise.denoise, stack, model=model, axes="TYXS")
+        yield "merge()", partial(potdenoise.merge, images, model=model)
     if len(stack) > 1 and stack.shape[3] == 1:
         yield "denoise_bands()", partial(potdenoise.denoise_bands, stack[..., 0], model=model)
 
@@ -84,14 +86,6 @@ def commands(stack: Array, model: str, sigma: float, folder: Path) -> Iterator[C
     )
 
 
-def cold_seconds(work: Callable[[], object]) -> float:
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["NUMBA_CACHE_DIR"] = cache
-        seconds = best_seconds(work, 1)
-        del os.environ["NUMBA_CACHE_DIR"]
-    return seconds
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="standard")
@@ -104,7 +98,9 @@ def main() -> None:
     for size, kind, dtype in itertools.product(options.sizes, options.kinds, options.types):
         stack, sigma = pages(size, kind, dtype), SIGMA * TYPES[dtype][0]
         ideal = pace[kind] * stack[..., 0].size
-        potdenoise.denoise(stack[:1, :64, :64], model=options.model, channel_axis=-1)  # compiles
+        for name, work in calls(stack[:8, :96, :96], options.model, sigma):
+            if name in (options.only or [name]):
+                work()  # compiles
         with tempfile.TemporaryDirectory() as folder:
             for name, work in itertools.chain(
                 calls(stack, options.model, sigma),
@@ -112,12 +108,12 @@ def main() -> None:
             ):
                 if options.only and name not in options.only:
                     continue
-                small, call = size == "thumbnail", name.endswith(")")
-                seconds = best_seconds(work, 10 if small and call else 1)
-                cold = f", cold {cold_seconds(work):.1f} s" if small and name == "denoise" else ""
-                print(f"{size:10}{kind:7}{dtype:8}{name:17}", end="")
-                print(f"{seconds:9.4f} s {seconds / ideal:7.2f} times the kernel's{cold}")
-                sys.stdout.flush()
+                if name.endswith(")"):
+                    seconds, peak = best_seconds(work, 10 if size == "thumbnail" else 1), ""
+                else:
+                    seconds, peak = (cost := work()).seconds, f", {cost.peak_bytes / 1e6:.0f} MB"
+                print(f"{size:10}{kind:7}{dtype:8}{name:20}{seconds:9.4f} s ", end="")
+                print(f"{seconds / ideal:7.2f} times the kernel's{peak}", flush=True)
 
 
 if __name__ == "__main__":

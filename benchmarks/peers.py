@@ -1,20 +1,16 @@
 """Other denoisers, each as a function of a noisy image in 0 to 255, its sigma and a thread count.
 
-They need the environment of requirements.txt. Their strengths are the best that a search found
-at sigma 25. Those that use one thread for one image get a strip of it for each thread.
+Each imports its own part of requirements.txt. Their strengths are the best that a search found at
+sigma 25. Those that use one thread for one image get a strip of it for each thread.
 """
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from itertools import pairwise
+from typing import Any
 
-import bm3d
-import cv2
 import numpy as np
-import onnx
-import onnxruntime
-import vapoursynth
 from skimage.restoration import denoise_nl_means
 
 from potdenoise.arrays import Array
@@ -26,6 +22,8 @@ STRIP_MARGIN = 24
 
 def bm3dcpu(noisy: Array, sigma: float, threads: int) -> Array:
     """vapoursynth-bm3dcpu: two passes at block step 4; for colour, CBM3D on opponent channels."""
+    import vapoursynth
+
     core, colour = vapoursynth.core, noisy.ndim == 3
     core.num_threads = threads
     mixing = opponent_matrix(3 if colour else 1).astype(np.float32)
@@ -54,6 +52,8 @@ def bm3dcpu(noisy: Array, sigma: float, threads: int) -> Array:
 
 def bm3d_package(noisy: Array, sigma: float, threads: int) -> Array:
     """The authors' code. Its thresholds expect 0 to 1, and sigma is that of one stored channel."""
+    import bm3d
+
     profile = bm3d.BM3DProfile()
     profile.num_threads = threads
     method = bm3d.bm3d_rgb if noisy.ndim == 3 else bm3d.bm3d
@@ -62,6 +62,8 @@ def bm3d_package(noisy: Array, sigma: float, threads: int) -> Array:
 
 def opencv_nl_means(noisy: Array, sigma: float, threads: int) -> Array:
     """It takes 8-bit input. Small windows are both better and faster than its defaults."""
+    import cv2
+
     cv2.setNumThreads(threads)
     patch = 3 if noisy.ndim == 3 else 5
     stored = as_stored(noisy, np.dtype(np.uint8))
@@ -83,8 +85,11 @@ def ffdnet_shape(noisy: Array, sigma: float, threads: int) -> Array:
 
 
 @cache
-def _ffdnet_session(channels: int, threads: int) -> onnxruntime.InferenceSession:
+def _ffdnet_session(channels: int, threads: int) -> Any:
     """Batch normalisation is folded into the convolutions, as in the published models."""
+    import onnx
+    import onnxruntime
+
     layers, width = (12, 96) if channels == 3 else (15, 64)
     node, rng = onnx.helper.make_node, np.random.default_rng(0)
     nodes = [

@@ -3,6 +3,7 @@
 import argparse
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import rawpy
@@ -25,7 +26,7 @@ def raw_file(folder: Path, megapixels: float, pattern: list[list[int]]) -> Path:
         light[y::side, x::side] = (scene[y::side, x::side, pattern[y][x]] / 255) ** 2.2 * 8000
     noise = np.random.default_rng(0).standard_normal(light.shape, np.float32)
     values = np.rint(2048 + light + noise * np.sqrt(60 * light + 10000)).astype(np.uint16)
-    tags = [
+    tags: list[Any] = [
         (33421, "H", 2, (side, side)),
         (33422, "B", side * side, np.ravel(pattern).tolist()),
         (50706, "B", 4, (1, 4, 0, 0)),

@@ -13,7 +13,7 @@ from stars import report_stars
 
 from potdenoise import denoise, psnr
 from potdenoise.arrays import Array
-from potdenoise.evaluation.protocol import add_noise
+from potdenoise.evaluation.added_noise import add_noise
 from potdenoise.image.pixels import as_stored
 
 SIGMAS = (15, 25, 50)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -129,7 +130,9 @@ def autocovariance(spectrum: Array) -> Array:
 @kernel
 def interpolate(table: Array, position: float) -> float:
     """`table` at a fractional index, held at its ends."""
-    first, last = np.float32(0), np.float32(len(table) - 1)  # which leave float32 as it is
+    # In float32, so that a float32 position is not widened, and its loop runs in vectors.
+    first: Any = np.float32(0)
+    last: Any = np.float32(len(table) - 1)
     position = min(position, last) if position > 0 else first  # NaN too
     # Unsigned, so that Numba does not test for an index from the end.
     knot = np.uint32(np.int32(min(position, last - np.float32(1))))
