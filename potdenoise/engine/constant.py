@@ -71,6 +71,7 @@ def _within_squares(pixels: Array, side: int) -> Array:
     height, width, _ = pixels.shape
     # The side of the even square that ends at each pixel; then of the one that is still to cover.
     sides = np.ones((height + 1, width + 1), np.uint8)
+    found = False
     for y in range(1, height):
         for x in range(1, width):
             if (
@@ -81,8 +82,9 @@ def _within_squares(pixels: Array, side: int) -> Array:
                 sides[y, x] = (
                     min(sides[y, x - 1], sides[y - 1, x], sides[y - 1, x - 1], side - 1) + 1
                 )
+                found |= sides[y, x] == side
     steps = np.zeros((height + 1, width + 1), np.uint8)  # that an area may still grow, and one
-    if sides.max() < side:
+    if not found:
         return steps[:height, :width]
     for y in range(height - 1, -1, -1):
         for x in range(width - 1, -1, -1):
