@@ -40,6 +40,7 @@ class Request:
     recursive: bool = False
     force: bool = False
     skip_existing: bool = False
+    mark: str = MARK
 
 
 def make_plan(request: Request) -> Plan:
@@ -62,12 +63,12 @@ def make_plan(request: Request) -> Plan:
     else:
         folder = Path(request.output) if request.output else None
         plan.tasks = [
-            Task(source, _chosen_name(source, relative, folder, suffix), suffix)
+            Task(source, _chosen_name(source, relative, folder, suffix, request.mark), suffix)
             for source, relative in _sources(inputs, folder, request.recursive, plan)
         ]
     if not plan.tasks:
         raise ValueError(_nothing_found(request, plan))
-    _check_clashes(plan.tasks)
+    check_clashes(plan.tasks)
     plan.tasks = _settle_existing(plan.tasks, request, named=output is not None)
     return plan
 
@@ -168,7 +169,9 @@ def _split(path: Path) -> tuple[str, str]:
     return path.stem, path.suffix
 
 
-def _chosen_name(source: Path, relative: Path, folder: Path | None, suffix: str | None) -> Path:
+def _chosen_name(
+    source: Path, relative: Path, folder: Path | None, suffix: str | None, mark: str
+) -> Path:
     if source.name in ("", ".."):
         source = source.resolve()
         relative = Path(source.name)
@@ -184,7 +187,7 @@ def _chosen_name(source: Path, relative: Path, folder: Path | None, suffix: str 
         ending = DNG
     if folder:
         return folder / relative.with_name(stem + ending)
-    return source.with_name(stem + MARK + ending)
+    return source.with_name(stem + mark + ending)
 
 
 def _nothing_found(request: Request, plan: Plan) -> str:
@@ -196,7 +199,7 @@ def _nothing_found(request: Request, plan: Plan) -> str:
     return f"{message}." if request.recursive else f"{message}. -r looks in subfolders."
 
 
-def _check_clashes(tasks: list[Task]) -> None:
+def check_clashes(tasks: list[Task]) -> None:
     identify = cache(identity)
     named = [task.source for task in tasks if task.source != STREAM]
     sources = set(map(identify, named))

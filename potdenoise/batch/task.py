@@ -42,11 +42,11 @@ def run_task(
         with as_file(task.source) as path:
             source, image = open_image(path, options.axes)
             image = in_floats(image, options.dtype)
-            target = _target_format(task, source, in_type(image, options.dtype))
+            target = target_format(task, source, in_type(image, options.dtype))
             total = sum(page.area * len(page.bands) for page in image.main_pages)
             with (
                 admit(max(page.area for page in image.pages)) as threads,
-                _output_file(task.output, task.source) as temporary,
+                output_file(task.output, task.source) as temporary,
             ):
                 run = Run.begin(options.settings, threads, lambda done: progress(done / total))
                 result, lost = Result(image, run), []
@@ -58,10 +58,7 @@ def run_task(
                 elif write:
                     write(result, run.findings, temporary)
                 else:
-                    output = in_type(converted(result.image, source, target), options.dtype)
-                    output = replace(output, destination=task.output)
-                    target.codec.write(output, temporary, options.quality)
-                    lost = output.lost
+                    lost = write_image(result.image, source, target, task, options, temporary)
                 if source == RAW and run.findings.sample:
                     run.findings.sample = RAW.codec.shown(image, run.findings.sample)
         if STREAM not in (task.source, task.output):
@@ -71,7 +68,23 @@ def run_task(
             run.findings.note(f"Not carried over: {'; '.join(lost)}.")
         return run.findings
 
-    return _attempt(task, work)
+    return attempt(task, work)
+
+
+def write_image(
+    image: Image,
+    source: Format,
+    target: Format,
+    task: Task,
+    options: Options,
+    path: Path,
+    anew: bool = False,
+) -> list[str]:
+    """Returns what was left behind. `anew` is for pages that are no longer those of the file."""
+    output = in_type(converted(image, source, target, anew), options.dtype)
+    output = replace(output, destination=task.output)
+    target.codec.write(output, path, options.quality)
+    return output.lost
 
 
 def _copy(image: Image, source: Path, output: Path, run: Run) -> None:
@@ -85,7 +98,7 @@ def _copy(image: Image, source: Path, output: Path, run: Run) -> None:
     run.findings.treated_as.add("copied")
 
 
-def _attempt(task: Task, work: Callable[[], Findings]) -> Outcome:
+def attempt(task: Task, work: Callable[[], Findings]) -> Outcome:
     if task.skip:
         return Outcome(task)
     start = time.perf_counter()
@@ -98,7 +111,7 @@ def _attempt(task: Task, work: Callable[[], Findings]) -> Outcome:
     return Outcome(task, findings, time.perf_counter() - start)
 
 
-def _target_format(task: Task, source: Format, image: Image) -> Format:
+def target_format(task: Task, source: Format, image: Image) -> Format:
     suffix = task.suffix or Path(source.becomes).suffix
     target = BY_SUFFIX[suffix] if suffix else source
     if target == ZARR and task.output == STREAM:
@@ -108,7 +121,7 @@ def _target_format(task: Task, source: Format, image: Image) -> Format:
 
 
 @contextmanager
-def _output_file(output: Path, source: Path) -> Iterator[Path]:
+def output_file(output: Path, source: Path) -> Iterator[Path]:
     """A path to write to, whose content becomes `output` if all goes well."""
     if output == STREAM:
         with tempfile.TemporaryDirectory() as folder:

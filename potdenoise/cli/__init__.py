@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from potdenoise import __version__
-from potdenoise.cli import denoise, evaluate, inspect, train
+from potdenoise.cli import denoise, evaluate, inspect, merge, train
 from potdenoise.cli.console import interrupt_on_signals
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("denoise")(denoise.command)
+app.command("merge")(merge.command)
 app.command("train")(train.command)
 app.command("eval")(evaluate.command)
 app.command("inspect")(inspect.command)

@@ -8,138 +8,105 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument, Option
 
+from potdenoise.cli import options as shared
 from potdenoise.cli.console import FAILED, WRONG_CALL, reporting
+from potdenoise.cli.options import FILES, MACHINE, REPORT, STACKS, option, settings_from
 
 if TYPE_CHECKING:
     from potdenoise.batch.plan import Plan
 
-FILES, MACHINE, REPORT = "Files", "Machine", "Report"
-
 
 def command(
+    context: typer.Context,
     inputs: Annotated[
         list[str],
-        Argument(metavar="INPUT", help="Images or folders of them; - is standard input."),
+        typer.Argument(metavar="INPUT", help="Images or folders of them; - is standard input."),
     ],
     output: Annotated[
         str | None,
-        Option(
+        option(
+            None,
+            "A file, a folder or - (standard output). By default x.png gives x_denoised.png.",
             "-o",
             "--output",
             metavar="PATH",
-            help="A file, a folder or - (standard output). By default x.png gives x_denoised.png.",
         ),
     ] = None,
-    sigma: Annotated[
-        float | None,
-        Option(help="White noise's deviation in the file's units. Without it, noise is estimated."),
+    strength: shared.Strength = 1.0,
+    model: shared.Model = None,
+    recursive: Annotated[
+        bool, option(None, "Include subfolders, and mirror them.", "-r", "--recursive")
+    ] = False,
+    compare: Annotated[
+        Path | None, option(None, "Also draw before and after.", metavar="PICTURE")
     ] = None,
-    strength: Annotated[
-        float, Option(help="Multiplies the noise's deviation. 0 returns the input.")
-    ] = 1.0,
-    model: Annotated[
-        str | None,
-        Option(help="fast, standard (the default), best, paper, wiener2, or a model file."),
+    sigma: shared.Sigma = None,
+    noise: shared.Noise = None,
+    chroma: shared.Chroma = None,
+    keep_flux: shared.KeepFlux = None,
+    hot_pixels: shared.HotPixels = None,
+    stripes: shared.Stripes = False,
+    axes: Annotated[
+        str | None, option(STACKS, "Names the axes, where a file does not.", metavar="TZCYX")
+    ] = None,
+    neighbours: Annotated[
+        bool | None,
+        option(
+            STACKS,
+            "Use neighbouring frames or slices. The default along an axis T or Z.",
+            "--neighbours/--no-neighbours",
+        ),
     ] = None,
     bands: Annotated[
         bool | None,
-        Option(
+        option(
+            STACKS,
+            "Denoise across bands or aligned pages. The default for eight or more bands.",
             "--bands/--no-bands",
-            help="Denoise across bands or aligned pages. The default for eight or more bands.",
         ),
     ] = None,
-    noise: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Noise saved by inspect, in place of the estimate."),
-    ] = None,
-    axes: Annotated[
-        str | None, Option(metavar="TZCYX", help="Names the axes, where a file does not.")
-    ] = None,
-    recursive: Annotated[
-        bool,
-        Option(
-            "-r", "--recursive", help="Include subfolders, and mirror them.", rich_help_panel=FILES
-        ),
-    ] = False,
-    format: Annotated[
-        str | None,
-        Option(help="Write png, tif, jpg, webp or another format.", rich_help_panel=FILES),
-    ] = None,
-    dtype: Annotated[
-        str | None,
-        Option(
-            metavar="float32|uint16",
-            help="The output's type. Floats keep the units; 8 bits stretch to 16.",
-            rich_help_panel=FILES,
-        ),
-    ] = None,
-    quality: Annotated[
-        int | None,
-        Option(min=1, max=100, help="For JPEG and WebP (95) and HEIC (70).", rich_help_panel=FILES),
-    ] = None,
-    force: Annotated[
-        bool, Option("--force", help="Replace outputs that exist.", rich_help_panel=FILES)
-    ] = False,
+    format: shared.FormatName = None,
+    dtype: shared.Dtype = None,
+    quality: shared.Quality = None,
+    force: shared.Force = False,
     skip_existing: Annotated[
-        bool,
-        Option(
-            "--skip-existing", help="Leave outputs that exist, to resume.", rich_help_panel=FILES
-        ),
+        bool, option(FILES, "Leave outputs that exist, to resume.", "--skip-existing")
     ] = False,
-    threads: Annotated[
-        int | None, Option(help="All the cores by default.", rich_help_panel=MACHINE)
-    ] = None,
-    device: Annotated[
-        str, Option(help="cpu, or a PyTorch device such as cuda.", rich_help_panel=MACHINE)
-    ] = "cpu",
+    threads: shared.Threads = None,
+    device: shared.Device = "cpu",
     scheduler: Annotated[
-        str | None,
-        Option(metavar="ADDRESS", help="Run on this Dask cluster.", rich_help_panel=MACHINE),
-    ] = None,
-    compare: Annotated[
-        Path | None,
-        Option(metavar="PICTURE", help="Also draw before and after.", rich_help_panel=REPORT),
+        str | None, option(MACHINE, "Run on this Dask cluster.", metavar="ADDRESS")
     ] = None,
     region: Annotated[
         str | None,
-        Option(
+        option(
+            REPORT,
+            "With --compare: draw only this part, at three strengths, and write nothing else.",
             metavar="X,Y,W,H",
-            help="With --compare: draw only this part, at three strengths, and write nothing else.",
-            rich_help_panel=REPORT,
         ),
     ] = None,
-    as_json: Annotated[
-        bool, Option("--json", help="Print a line of JSON for each file.", rich_help_panel=REPORT)
-    ] = False,
-    quiet: Annotated[
-        bool,
-        Option("-q", "--quiet", help="Print only warnings and errors.", rich_help_panel=REPORT),
-    ] = False,
+    as_json: shared.AsJson = False,
+    quiet: shared.Quiet = False,
 ) -> None:
     """Remove the noise from images, and change nothing else in them."""
     with reporting(quiet, WRONG_CALL):
         from potdenoise.batch.options import Options
         from potdenoise.batch.plan import Request, make_plan
         from potdenoise.cli.outcomes import Reporter
-        from potdenoise.engine.settings import Settings, check_settings
-        from potdenoise.filters.registry import DEFAULT_MODEL, load_model
+        from potdenoise.filters.registry import load_model
         from potdenoise.image.depth import parse_dtype
-        from potdenoise.noise.saving import load_noise
 
-        check_settings(sigma, strength, threads)
+        settings = settings_from(context.params)
         if region is not None:  # no output is written, so none is in the way
             force, skip_existing = True, False
         plan = make_plan(Request(inputs, output, format, recursive, force, skip_existing))
         _check_streams(plan, as_json, scheduler)
         if compare:
             _check_comparison(plan, compare)
-        model = model or DEFAULT_MODEL
-        settings = Settings(model, device, sigma, load_noise(noise), strength, bands, bool(compare))
         options = Options(settings, axes, quality, force, dtype=parse_dtype(dtype))
         # On a cluster, it is the workers that need the device.
-        loaded = load_model(model, "cpu" if scheduler else device)
+        loaded = load_model(settings.model, "cpu" if scheduler else device)
 
     if region is not None:
         from potdenoise.cli.preview import preview

@@ -99,7 +99,12 @@ def denoise_array(image: Any, channel_axis: int | None, names: str | None, run: 
 
 
 def merge(
-    frames: Any, reference: int = 0, *, threads: int | None = None, dtype: Any = None, **options: Any
+    frames: Any,
+    reference: int = 0,
+    *,
+    threads: int | None = None,
+    dtype: Any = None,
+    **options: Any,
 ) -> Any:
     """One denoised picture from a burst, with no ghosts where things moved.
 
@@ -111,8 +116,8 @@ def merge(
     """
     from potdenoise.engine.frames.burst import check_reference, merged  # OpenCV is slow to import
 
-    settings = Settings(**options | {"noise": load_noise(options.get("noise"))})
-    run, asked = Run.begin(settings, threads), parse_dtype(dtype)
+    options["noise"] = load_noise(options.get("noise"))
+    run, asked = Run.begin(Settings(**options), threads), parse_dtype(dtype)
     arrays = [np.asanyarray(frame) for frame in frames]
     check_reference(reference, len(arrays))
     chosen = arrays.pop(reference)

@@ -72,7 +72,10 @@ def _margin(run: Run) -> int:
     grey = Survey(slice(0, 1), NoiseModel.white(1.0), keep_flux=True, hot_pixels=True)
     grey = replace(grey, constancy=Constancy(hide=True))
     colour = replace(grey, noise=NoiseModel.white(1.0, 3))
-    sparse = (replace(each, constancy=Constancy(LARGEST), sparse=Sparse(0, 1, 1)) for each in (grey, colour))
+    sparse = (
+        replace(each, constancy=Constancy(LARGEST), sparse=Sparse(0, 1, 1))
+        for each in (grey, colour)
+    )
     surveys = replace(grey, mosaic="RGGB"), *sparse
     corner, endless = (slice(0, 0), slice(0, 0)), (2**62, 2**62)
     return LONGEST_PERIOD + max(

@@ -30,7 +30,7 @@ def fill_hidden(planes: Array, hidden: Array) -> None:
             if hidden[y, x]:
                 row, column, least = y, x, FILL_DEPTH**2 + 1
                 for other in range(max(0, y - FILL_DEPTH), min(height, y + FILL_DEPTH + 1)):
-                    across = np.int64(along[other, x])
+                    across = int(along[other, x])
                     distance = (other - y) * (other - y) + across * across
                     if distance < least:
                         row, column, least = other, x + across, distance

@@ -57,6 +57,8 @@ class _Begun:
             run.findings.sigmas[number, found.samples.start] = sigma
         if changes(found, run.settings):
             run.findings.treated_as.update(found.treated_as)
+            if self.pages[0].dtype.kind != "f" and found.few_counts:
+                run.findings.note("It has few counts, so --dtype float32 would keep finer shades.")
             if self.series.kind == "frames" and uses_neighbours(found):
                 run.findings.treated_as.add(f"neighbours along {self.series.axis}")
 

@@ -40,6 +40,11 @@ class Survey:
     along: Along = field(default_factory=Along)
 
     @property
+    def few_counts(self) -> bool:
+        """Whether rounding to whole numbers would undo much of the denoising."""
+        return self.noise.sigma < 3 and self.contrast < 40
+
+    @property
     def treated_as(self) -> list[str]:
         flags = self.mosaic, self.separate, self.keep_flux, self.hot_pixels
         names = "mosaic", "separate channels", "keep flux", "hot pixels"
@@ -61,7 +66,9 @@ def page_noise(page: Page, region: Region | None = None) -> NoiseModel:
 
 
 @one_blas_thread()
-def survey(page: Page, sample: Array, settings: Settings, frames: Sequence[int] = (0,), divide: bool = True) -> list[Survey]:
+def survey(
+    page: Page, sample: Array, settings: Settings, frames: Sequence[int] = (0,), divide: bool = True
+) -> list[Survey]:
     """One for each picture in a page, from `read_sample` of those `frames` of its series.
 
     `divide` lets the channels of a colour go apart, if they do not behave as one.
@@ -80,7 +87,9 @@ def survey(page: Page, sample: Array, settings: Settings, frames: Sequence[int] 
             patches.shape[-1] == 3 and divide and settings.noise is None and not _is_colour(patches)
         ):
             for at in range(3):
-                alone = _survey_layer(page, patches[..., at : at + 1], slice(at, at + 1), settings, frames)
+                alone = _survey_layer(
+                    page, patches[..., at : at + 1], slice(at, at + 1), settings, frames
+                )
                 surveys.append(replace(alone, separate=True))
             continue
         found = _survey_layer(page, patches, layer, settings, frames)
@@ -111,7 +120,9 @@ def _is_colour(patches: Array) -> bool:
     return values.span == 0 or behave_as_colour(cut_blocks(patches, values)[0])
 
 
-def _survey_layer(page: Page, patches: Array, layer: slice, settings: Settings, frames: Sequence[int]) -> Survey:
+def _survey_layer(
+    page: Page, patches: Array, layer: slice, settings: Settings, frames: Sequence[int]
+) -> Survey:
     values, mosaic = read_values(patches), page.mosaic
     if values.span and page.shape[2] == 1 and not mosaic:
         mosaic = bayer_pattern(cut_blocks(patches, values)[0])
@@ -133,7 +144,9 @@ def _survey_layer(page: Page, patches: Array, layer: slice, settings: Settings, 
     keep_flux, sparse = settings.keep_flux, Sparse.of(patches, noise)
     photons = sparse.photons if sparse else np.inf
     if keep_flux is None:
-        keep_flux = page.photometric or (photons > PHOTONS[0] and is_star_field(patches, values, noise))
+        keep_flux = page.photometric or (
+            photons > PHOTONS[0] and is_star_field(patches, values, noise)
+        )
     return Survey(
         layer,
         noise,

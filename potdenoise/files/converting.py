@@ -38,9 +38,9 @@ def check_conversion(image: Image, source: Format, target: Format) -> None:
         raise Refusal(f"{obstacle} not fit in {target.name}. {way_out()}")
 
 
-def converted(image: Image, source: Format, target: Format) -> Image:
+def converted(image: Image, source: Format, target: Format, anew: bool = False) -> Image:
     """`image` as the writer of `target` takes it, with what it leaves behind noted in `lost`."""
-    if target == source:
+    if target == source and not anew:
         return image
     image = _developed(image, source, target)
     metadata, pages = image.metadata(), [straightened(page) for page in image.main_pages]

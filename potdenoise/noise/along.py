@@ -47,7 +47,7 @@ def slow_changes(patches: Array, noise: NoiseModel) -> Array:
 
 
 def fixed_share(patches: Array, along: Along, noise: NoiseModel) -> float:
-    """A sensor's fixed pattern cancels between neighbours, as does noise that a codec carried on."""
+    """A sensor's fixed pattern cancels between neighbours, as does noise that a codec keeps."""
     energies = [
         _energies((patches[at + 1] - patches[at]) / np.sqrt(2), patches[at], noise)
         / along.factors[at]
@@ -62,7 +62,7 @@ def fixed_share(patches: Array, along: Along, noise: NoiseModel) -> float:
 
 
 def _energies(values: Array, frame: Array, noise: NoiseModel) -> Array:
-    """Of the finest detail in each block that has any, over the variance at `frame`'s brightness."""
+    """Of the finest detail in each block that has any, over the noise's variance there."""
     detail = np.square(np.diff(np.diff(values, axis=0), axis=1) / 2)
     height, width = (max(1, min(BLOCK, side)) for side in detail.shape[:2])
     rows, columns = detail.shape[0] // height, detail.shape[1] // width

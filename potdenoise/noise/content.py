@@ -113,4 +113,6 @@ def is_star_field(sample: Array, values: Values, noise: NoiseModel) -> bool:
     bright, dark = (way * (heights - middle) > STAR_HEIGHT * roughness for way in (1, -1))
     # An edge, a ridge or a blob is bright on some side too.
     points = np.mean(bright & (clearances > 0.6 * heights))
-    return bool(roughness < ROUGHEST_SKY and points > max(0.001 + 5 * dark.mean(), bright.mean() / 3))
+    return bool(
+        roughness < ROUGHEST_SKY and points > max(0.001 + 5 * dark.mean(), bright.mean() / 3)
+    )

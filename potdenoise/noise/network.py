@@ -1,7 +1,7 @@
 """A small network that weighs an image's blocks and says what noise they hold.
 
 Each round gives every block weights, pools the blocks over the image, by brightness and by place,
-and tells each block what the pools found. It is a robust mean whose notion of an outlier is learned.
+and tells each block what the pools found. It is a robust mean that has learned what an outlier is.
 """
 
 from collections.abc import Mapping

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from potdenoise.noise.model import SPECTRUM_SIDE, NoiseModel, frequency_radii
+from potdenoise.noise.model import SPECTRUM_SIDE, NoiseModel, frequency_radii, spaced_knots
 
 CHANNEL_NAMES = ("brightness", "red-blue", "green-magenta")
 CURVE_POINTS = 33
@@ -15,7 +15,8 @@ def noise_report(noise: NoiseModel) -> dict[str, Any]:
 
     `spectrum` gives, for each opponent channel and ring of frequencies, the deviation of white
     noise of the same power. `curve` gives the deviation and clipping's bias by brightness; it is
-    null where neither depends on brightness.
+    null where neither depends on brightness. `place` gives the deviation in equal parts of the
+    picture, row by row; it is null where they are alike.
     """
     ring = np.rint(frequency_radii() * SPECTRUM_SIDE).astype(int).ravel()
     members = np.bincount(ring)
@@ -31,6 +32,7 @@ def noise_report(noise: NoiseModel) -> dict[str, Any]:
             for name, power in channels.items()
         },
         "curve": _curve(noise) if np.ptp(noise.curve) or noise.bias.any() else None,
+        "place": (noise.sigma * np.sqrt(noise.place)).tolist() if np.ptp(noise.place) else None,
     }
 
 
@@ -41,7 +43,9 @@ def _curve(noise: NoiseModel) -> dict[str, list[float]]:
         for table in (noise.curve, noise.bias)
     )
     return {
-        "brightness": np.linspace(noise.darkest, noise.brightest, CURVE_POINTS).tolist(),
+        "brightness": spaced_knots(
+            noise.darkest, noise.brightest, CURVE_POINTS, noise.knee
+        ).tolist(),
         "sigma": (noise.sigma * np.sqrt(level)).tolist(),
         "bias": bias.tolist(),
     }

@@ -1,4 +1,4 @@
-"""An image's noise against frequency and against brightness."""
+"""An image's noise against frequency, brightness and place."""
 
 from matplotlib.figure import Figure
 
@@ -9,11 +9,14 @@ CHANNEL_COLOURS = ("black", "tab:red", "tab:green")
 
 
 def noise_figure(noise: NoiseModel) -> Figure:
-    """The spectrum of each opponent channel, beside the deviation at each brightness."""
+    """The spectrum of each opponent channel, beside the deviation by brightness and by place."""
     report = noise_report(noise)
-    figure = Figure(figsize=(9.6, 3.8), dpi=110, layout="constrained")
+    figure = Figure(figsize=(13.6 if report["place"] else 9.6, 3.8), dpi=110, layout="constrained")
     figure.suptitle(f"Noise of sigma {noise.sigma:.3g}" if noise.sigma else "No noise")
-    spectrum, curve = figure.subplots(1, 2)
+    spectrum, curve, *others = figure.subplots(1, 3 if report["place"] else 2)
+    for place in others:
+        figure.colorbar(place.imshow(report["place"], vmin=0, aspect="auto"), label="sigma")
+        place.set(title="Place", xticks=[], yticks=[])
     for (name, deviation), colour in zip(report["spectrum"].items(), CHANNEL_COLOURS, strict=False):
         spectrum.plot(report["frequency"], deviation, color=colour, label=name)
     spectrum.set(title="Spectrum", xlabel="cycles a pixel", ylabel="sigma of white noise as strong")

@@ -91,11 +91,16 @@ def _related(stack: Stack, sigma: float | None) -> tuple[Stack | None, Subspace]
     """The bands that gain from each other, if any do, and their fit."""
     subspace = find_subspace(stack, sigma)
     bands, count = subspace.basis.shape
-    if count * BANDS_TO_A_COMPONENT <= bands or (shared := shares_detail(stack, subspace.unit)).all():
+    if (
+        count * BANDS_TO_A_COMPONENT <= bands
+        or (shared := shares_detail(stack, subspace.unit)).all()
+    ):
         return stack, subspace
     if len(kept := np.flatnonzero(shared)) < 2:
         return None, subspace
-    stack = replace(stack, numbers=[stack.numbers[at] for at in kept], bands=[stack.bands[at] for at in kept])
+    stack = replace(
+        stack, numbers=[stack.numbers[at] for at in kept], bands=[stack.bands[at] for at in kept]
+    )
     return stack, find_subspace(stack, sigma)
 
 
@@ -130,7 +135,9 @@ class _Work:
         workers, share = side_by_side(size, bands, self.threads)
 
         def denoised(plane: Array) -> Array:
-            return denoise(plane, subspace.sigma, self.model, max(self.strength, 1.0), share, keep_flux=False)
+            return denoise(
+                plane, subspace.sigma, self.model, max(self.strength, 1.0), share, keep_flux=False
+            )
 
         def denoise_component(component: int) -> None:
             parts.planes[component] = denoised(parts.planes[component])

@@ -49,6 +49,8 @@ def true_change(stabiliser: Stabiliser, before: Array, after: Array) -> Array:
     edges = np.quantile(after[:: 1 + len(after) // 10**5], np.linspace(0, 1, count + 1)[1:-1])
     nearest = np.searchsorted(edges, after)
     members = np.bincount(nearest)
-    knots, bias = (np.bincount(nearest, each)[members > 0] / members[members > 0] for each in (after, change))
+    knots, bias = (
+        np.bincount(nearest, each)[members > 0] / members[members > 0] for each in (after, change)
+    )
     change -= np.interp(after, knots, bias)
     return change - change.mean()

@@ -92,7 +92,7 @@ def _mean(
         change += planes
         weights += weight
         squares += weight**2
-        run.advance(0)
+        run.advance(page.area * len(page.bands))
     change /= weights
     mean = stored.astype(np.result_type(stored.dtype, np.float32))
     for plane, target in zip(change, _views(page, mean), strict=True):
@@ -122,7 +122,9 @@ def _planes(page: Page, stored: Array, centre: float) -> Array:
 def _exposed_like(plane: Array, reference: Array) -> Array:
     """Light flickers, and a camera's exposure and white balance wander."""
     size = [min(64, max(1, side // 8)) for side in plane.shape[::-1]]
-    own, wanted = (cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in (plane, reference))
+    own, wanted = (
+        cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in (plane, reference)
+    )
     known = np.isfinite(own + wanted)
     own, excess = own[known].astype(float), (own - wanted)[known].astype(float)
     if own.size < 16:
@@ -140,20 +142,22 @@ def _exposed_like(plane: Array, reference: Array) -> Array:
 
 def _agreement(differences: Array, level: Array, noise: NoiseModel) -> Array:
     """From 0 to 1 at each pixel. The differences lose their NaNs."""
-    weight = np.isfinite(differences).all(axis=0).astype(np.float32)
+    weight = np.array(np.isfinite(differences).all(axis=0), np.float32)
     np.nan_to_num(differences, copy=False, posinf=0, neginf=0)
     small, reduction = differences, 1
     for blur, (full, none) in TOLERANCES.items():
         if blur > 2 * reduction:
             size = [-(-side // 2) for side in small.shape[:0:-1]]
-            small = np.array([cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in small])
+            small = np.array(
+                [cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in small]
+            )
             reduction *= 2
         energy = sum(np.square(cv2.GaussianBlur(each, (0, 0), blur / reduction)) for each in small)
-        energy = cv2.GaussianBlur(energy, (0, 0), (1.5 + blur / 2) / reduction)  # type: ignore[call-overload]
+        energy = cv2.GaussianBlur(energy, (0, 0), (1.5 + blur / 2) / reduction)
         passed = np.exp(-((2 * np.pi * blur * frequency_radii()) ** 2))
         expected = 2 * len(small) * (noise.spectrum * passed).mean() + 1e-30
         mismatch = cv2.resize(energy, weight.shape[::-1]) / (level * np.float32(expected))
-        # The estimate of the noise is least sure of its coarse part. Most of the frame knows better.
+        # The estimate is least sure of coarse noise. Most of the frame knows better.
         mismatch /= np.quantile(mismatch[::8, ::8], 0.4).clip(1, 1 + blur)
         np.minimum(weight, ((none - mismatch) / (none - full)).clip(min=0), out=weight)
     return weight

@@ -75,7 +75,7 @@ def dense_flow(picture: Array, other: Array) -> Array:
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     search.setFinestScale(0)
     search.setPatchStride(6)
-    return search.calc(*pair, None)  # type: ignore[call-overload]
+    return search.calc(*pair, None)
 
 
 def telling_places(picture: Array) -> tuple[Array, Array]:
@@ -96,8 +96,8 @@ def origins(flow: Array, shape: tuple[int, ...]) -> Array:
 
 @kernel
 def _mirrored(place: int, offset: float, extent: int) -> int:
-    moved = place + np.int32(np.rint(offset))
-    return max(0, min(abs(moved), 2 * extent - 1 - moved))  # type: ignore[type-var]
+    moved = place + int(np.rint(offset))
+    return max(0, min(abs(moved), 2 * extent - 1 - moved))
 
 
 @kernel
@@ -106,7 +106,10 @@ def _squared_differences(small: Array, other: Array, flow: Array) -> Array:
     squares = np.empty_like(small)
     for y in range(len(small)):
         for x in range(small.shape[1]):
-            row, column = _mirrored(2 * y, flow[y, x, 1], height), _mirrored(2 * x, flow[y, x, 0], width)
+            row, column = (
+                _mirrored(2 * y, flow[y, x, 1], height),
+                _mirrored(2 * x, flow[y, x, 0], width),
+            )
             squares[y, x] = (other[row, column] - small[y, x]) ** 2
     return squares
 

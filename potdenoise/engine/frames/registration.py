@@ -24,7 +24,7 @@ class Registration:
     def places(self, brightness: Array) -> Array:
         """(height, width, 2) the column and row in another shot of each pixel of this one."""
         (height, width), camera = self.shape, np.eye(3)
-        local = np.zeros((1, 1, 2), np.float32)
+        local: Array = np.zeros((1, 1, 2), np.float32)
         for scale in self.scales:
             own, other = self.copies[scale], _reduced(_turned(brightness, camera), scale)
             flow, (rows, columns) = dense_flow(own, other), self.telling[scale]
@@ -42,9 +42,9 @@ class Registration:
 
 def resampled(plane: Array, places: Array) -> Array:
     """Lanczos's kernel leaves noise nearly white. NaN where a place is outside."""
-    moved = cv2.remap(plane, places, None, cv2.INTER_LANCZOS4, None, cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+    moved = cv2.remap(plane, places, None, cv2.INTER_LANCZOS4, None, cv2.BORDER_REFLECT)
     height, width = plane.shape
-    moved[cv2.inRange(places, (-0.5, -0.5), (width - 0.5, height - 0.5)) == 0] = np.nan  # type: ignore[call-overload]
+    moved[cv2.inRange(places, (-0.5, -0.5), (width - 0.5, height - 0.5)) == 0] = np.nan
     return moved
 
 
@@ -71,7 +71,7 @@ def _own_motion(own: Array, other: Array) -> Array:
     """Of what is near the camera, or moves by itself."""
     flow = cv2.blur(cv2.medianBlur(dense_flow(own, other), 5), (7, 7))
     method = cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP
-    moved = cv2.remap(other, flow, None, method, None, cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+    moved = cv2.remap(other, flow, None, method, None, cv2.BORDER_REFLECT)
     before, after = (cv2.blur(np.square(each - own), (WINDOW, WINDOW)) for each in (other, moved))
     believed = after + 0.5 * np.median(after[::4, ::4]) < LOCAL_SHARE * before
     return flow * cv2.blur(believed.astype(np.float32), (5, 5))[..., None]

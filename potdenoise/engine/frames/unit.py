@@ -53,7 +53,8 @@ class FramesUnit(Unit):
     @motion.opencv_threads(1)
     def denoise(self, block: Block, tile: Region, frames: range) -> Sequence[Array]:
         outer, groups = self.source_region(tile, block.page.shape), groups_over(frames, self.count)
-        threads, results = self.run.threads, []
+        threads = self.run.threads
+        results: list[Array] = []
         area = math.prod(side.stop - side.start for side in outer)
         at_once = min(threads, max(1, GROUP_PIXELS // area))
         held: dict[int, _Frame] = {}
@@ -79,7 +80,7 @@ class FramesUnit(Unit):
         return _Frame(part, motion.Guide(part.planes[0]), totals)
 
     def _together(self, group: list[_Frame]) -> list[tuple[_Frame, Array, np.float32, list[Array]]]:
-        """For each frame: where its aligned pixels came from, a weight, and what its totals gain."""
+        """For each frame: where its aligned pixels came from, a weight, and what it gains."""
         middle, shape = group[len(group) // 2], group[0].part.planes.shape[1:]
         still = np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
         flows = (None if each is middle else middle.guide.flow(each.guide) for each in group)

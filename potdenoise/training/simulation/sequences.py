@@ -67,7 +67,7 @@ def _moving(picture: Array, count: int, rng: Generator, haste: float = 1) -> Arr
         if followed:
             shift -= np.rint(shift + np.float32(rng.normal(0, 0.25)) * swirl)
         places = np.ascontiguousarray(grid + shift)
-        frames.append(cv2.remap(picture, places, None, cv2.INTER_CUBIC, None, cv2.BORDER_REFLECT))  # type: ignore[call-overload]
+        frames.append(cv2.remap(picture, places, None, cv2.INTER_CUBIC, None, cv2.BORDER_REFLECT))
     return np.array(frames)
 
 

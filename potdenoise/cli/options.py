@@ -1,0 +1,60 @@
+"""The options that `denoise` and `merge` share."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from potdenoise.engine.settings import Settings
+
+NOISE, STACKS, FILES, MACHINE, REPORT = "Noise", "Stacks", "Files", "Machine", "Report"
+
+
+def option(panel: str | None, text: str, *names: str, **more: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel=panel, **more)
+
+
+# fmt: off
+Strength = Annotated[float, option(
+    None, "Above 1 smooths harder. At 0.7, three tenths of the noise stay as grain.")]
+Model = Annotated[str | None, option(
+    None, "fast, standard (the default), best, paper, wiener2, or a model file.")]
+Sigma = Annotated[float | None, option(
+    NOISE, "White noise's deviation in the file's units. Without it, noise is estimated.")]
+Noise = Annotated[Path | None, option(
+    NOISE, "Noise saved by inspect, in place of the estimate.", metavar="FILE")]
+Chroma = Annotated[float | None, option(NOISE, "The strength for colour alone.")]
+KeepFlux = Annotated[bool | None, option(
+    NOISE, "Keep faint sources' flux. The default for FITS and for fields of point sources.",
+    "--keep-flux/--no-keep-flux")]
+HotPixels = Annotated[bool | None, option(
+    NOISE, "Mend single pixels that no optics could make. The default for raw and other mosaics.",
+    "--hot-pixels/--no-hot-pixels")]
+Stripes = Annotated[bool, option(NOISE, "Remove each row's and column's own offset.", "--stripes")]
+FormatName = Annotated[str | None, option(FILES, "Write png, tif, jpg, webp or another format.")]
+Dtype = Annotated[str | None, option(
+    FILES, "The output's type. Floats keep the units; 8 bits stretch to 16.",
+    metavar="float32|uint16")]
+Quality = Annotated[int | None, option(
+    FILES, "For JPEG and WebP (95) and HEIC (70).", min=1, max=100)]
+Force = Annotated[bool, option(FILES, "Replace outputs that exist.", "--force")]
+Threads = Annotated[int | None, option(MACHINE, "All the cores by default.")]
+Device = Annotated[str, option(MACHINE, "cpu, or a PyTorch device such as cuda.")]
+AsJson = Annotated[bool, option(REPORT, "Print a line of JSON for each output.", "--json")]
+Quiet = Annotated[bool, option(REPORT, "Print only warnings and errors.", "-q", "--quiet")]
+# fmt: on
+
+
+def settings_from(given: Mapping[str, Any]) -> "Settings":
+    """From a command's parameters, which are named as the settings are."""
+    from potdenoise.engine.settings import Settings, check_settings
+    from potdenoise.noise.saving import load_noise
+
+    check_settings(given["sigma"], given["strength"], given["threads"])
+    names = (field.name for field in fields(Settings))
+    chosen = {name: given[name] for name in names if given.get(name) is not None}
+    chosen |= {"noise": load_noise(given["noise"]), "keep_sample": bool(given.get("compare"))}
+    return Settings(**chosen)
