@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 from imageio.v3 import imread
 from PIL import Image
+from scipy import ndimage
 from typer.testing import CliRunner
 
 from potdenoise.cli import app
@@ -77,3 +78,27 @@ def ring_deviations():
         return np.sqrt([power[:, ring == each].mean(axis=1) for each in (1, 2, 3)]).T
 
     return measure
+
+
+@pytest.fixture(scope="session")
+def gain():
+    """The fall in error, in decibels, within `where`."""
+
+    def measure(clean, noisy, result, where=...):
+        errors = (np.mean((x[where].astype(float) - clean[where]) ** 2) for x in (noisy, result))
+        return 10 * np.log10(np.divide(*errors))
+
+    return measure
+
+
+@pytest.fixture(scope="session")
+def scene(sample_pair):
+    """A clean colour picture of 256 x 256 floats."""
+    return sample_pair("colour")[0][:256, :256].astype(float)
+
+
+@pytest.fixture(scope="session")
+def light(scene):
+    """Soft and mostly dark, as through a microscope, with a mean of 1."""
+    soft = ndimage.gaussian_filter(scene.mean(2), 2) ** 2
+    return soft / soft.mean()

@@ -8,6 +8,7 @@ import tifffile
 from scipy import ndimage
 
 import potdenoise
+from potdenoise import denoise, denoise_bands
 
 MODEL = "wiener2"
 denoise_bands = partial(potdenoise.denoise_bands, model=MODEL)
@@ -185,3 +186,21 @@ def test_jasper_ridge_reaches_41_5_decibels(shared_data):
 def test_bad_input_is_named(cube, options, cause):
     with pytest.raises(ValueError, match=cause):
         denoise_bands(cube, **options)
+
+
+def test_unrelated_or_shaken_bands_do_as_well_as_alone(scene, rng, gain):
+    picture = scene.mean(2)
+    shaken = [picture[y : y + 128, x : x + 128] for y, x in rng.integers(50, 60, (8, 2))]
+    unrelated = [np.rot90(picture, turn)[:128, x : x + 128] for turn in range(4) for x in (0, 128)]
+    for clean in map(np.array, (shaken, unrelated)):
+        noisy = clean + ndimage.gaussian_filter(rng.normal(0, 25, clean.shape), (0, 0.5, 0.5))
+        assert gain(clean, np.array([*map(denoise, noisy)]), denoise_bands(noisy)) > -0.05
+
+
+@pytest.mark.parametrize("photons", [2, 100])
+def test_shot_noise_is_evened_and_each_band_keeps_its_mean(scene, rng, gain, photons):
+    clean = np.array([photons * (scene[:160, :160].mean(2) / 128) ** 3 + 0.05] * 8)
+    noisy = rng.poisson(clean).astype(np.float32)
+    result = denoise_bands(noisy)
+    assert gain(clean, np.array([*map(denoise, noisy)]), result) > 1.5
+    np.testing.assert_allclose(result.mean((1, 2)), noisy.mean((1, 2)), 0.005)

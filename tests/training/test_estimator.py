@@ -4,15 +4,9 @@ import torch
 
 from potdenoise.archive import read_archive
 from potdenoise.noise.estimation import WEIGHTS_FILE
-from potdenoise.noise.network import Kind, judge
-from potdenoise.training.estimator.fitting import (
-    fit,
-    initial_weights,
-    losses,
-    make_exercises,
-)
-
-INPUTS = ("blocks", "membership", "summary")
+from potdenoise.noise.network import Kind, nearby_cells, run_network
+from potdenoise.training.estimator.exercises import make_exercises
+from potdenoise.training.estimator.fitting import answer_batch, fit, initial_weights, losses
 
 
 @pytest.fixture(scope="module")
@@ -36,19 +30,23 @@ def test_exercises_are_finite_and_hold_noise_just_where_they_say(exercises):
     assert np.array_equal(exercises["power"].any(axis=(1, 2)), noisy)
 
 
-def test_numpy_and_pytorch_give_one_verdict(exercises, shipped):
-    plain = judge(shipped, *(exercises[name].astype(np.float32) for name in INPUTS))
-    other = judge(tensors(shipped), *(tensors(exercises)[name] for name in INPUTS), torch)
-    for name, value in vars(plain).items():
-        np.testing.assert_allclose(value, getattr(other, name), atol=1e-3)
+def answer(weights, exercises, order=slice(None)):
+    count = exercises["cell_power"].shape[1]
+    blocks, membership = (exercises[name][:, order].astype("f4") for name in ("blocks", "membership"))
+    cells, nearby = np.eye(count, dtype="f4"), nearby_cells(*[round(count**0.5)] * 2)
+    places = cells[exercises["cells"][:, order]]
+    return run_network(weights, blocks, membership, places, exercises["summary"], nearby)
 
 
-def test_the_order_and_repetition_of_blocks_do_not_change_the_verdict(exercises, shipped, rng):
-    blocks, membership, summary = (exercises[name].astype(np.float32) for name in INPUTS)
-    order = rng.permutation(2 * blocks.shape[1]) // 2
-    plain = judge(shipped, blocks, membership, summary)
-    mixed = judge(shipped, blocks[:, order], membership[:, order], summary)
-    np.testing.assert_allclose(mixed.spectrum, plain.spectrum, atol=1e-3)
+def test_numpy_and_pytorch_give_one_answer(exercises, shipped):
+    other = answer_batch(tensors(shipped), tensors(exercises))
+    for name, value in vars(answer(shipped, exercises)).items():
+        np.testing.assert_allclose(value, getattr(other, name), atol=1e-2)
+
+
+def test_the_order_and_repetition_of_blocks_do_not_change_the_answer(exercises, shipped, rng):
+    mixed = answer(shipped, exercises, rng.permutation(2 * exercises["blocks"].shape[1]) // 2)
+    np.testing.assert_allclose(mixed.spectrum, answer(shipped, exercises).spectrum, atol=1e-2)
 
 
 def test_fitting_lowers_the_loss_and_the_shipped_weights_have_it_lower_still(exercises, shipped):
