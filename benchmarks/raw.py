@@ -1,14 +1,15 @@
 """Time and peak memory on a large raw file, beside a JPEG of its size and LibRaw's decoding."""
 
 import argparse
+import resource
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 import rawpy
 import tifffile
-from commands import command_cost, denoise_command, noisy_scene, photo_file
-from timing import best_seconds
+from commands import command_cost, noisy_scene, photo_file
 
 BAYER = [[0, 1], [1, 2]]
 X_TRANS = [
@@ -50,6 +51,14 @@ def raw_file(folder: Path, megapixels: float, pattern: list[list[int]]) -> Path:
     return path
 
 
+def cost(*arguments: object) -> str:
+    """Processor time too, which other work on the machine changes little."""
+    start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    seconds, peak = command_cost("denoise", *arguments, "-q")
+    used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start
+    return f"{seconds:.1f} s, {used:.1f} s of processor time, {peak / 1e6:.0f} MB"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="standard")
@@ -61,18 +70,21 @@ def main() -> None:
         for megapixels in (0.5, options.megapixels):  # the first runs may compile
             raw = raw_file(folder, megapixels, X_TRANS if options.x_trans else BAYER)
             jpeg = photo_file(folder, megapixels)
-            preview = "--compare", folder / "part.png", "--region", "300,200,256,256", "-q"
-            costs = {
-                "JPEG to JPEG": denoise_command(jpeg, folder / "clean.jpg", model),
-                "Raw to DNG": denoise_command(raw, folder / "clean.dng", model),
-                "Raw to TIFF": denoise_command(raw, folder / "clean.tif", model),
-                "Preview of the JPEG": command_cost("denoise", jpeg, "--model", model, *preview),
-                "Preview of the raw": command_cost("denoise", raw, "--model", model, *preview),
+            preview = "--compare", folder / "part.png", "--region", "300,200,256,256"
+            jobs = {
+                "JPEG to JPEG": (jpeg, "-o", folder / "clean.jpg"),
+                "Raw to DNG": (raw, "-o", folder / "clean.dng"),
+                "Raw to DNG, not denoised": (raw, "-o", folder / "clean.dng", "--sigma", 0),
+                "Raw to TIFF": (raw, "-o", folder / "clean.tif"),
+                "Preview of the JPEG": (jpeg, *preview),
+                "Preview of the raw": (raw, *preview),
             }
-        decoding = best_seconds(lambda: rawpy.imread(str(raw)).unpack())
-    for job, cost in costs.items():
-        print(f"{job}: {cost.seconds:.1f} s, {cost.peak_bytes / 1e6:.0f} MB")
-    print(f"LibRaw's decoding alone: {decoding:.1f} s")
+            costs = {job: cost(*arguments, "--model", model) for job, arguments in jobs.items()}
+        start = time.process_time()
+        rawpy.imread(str(raw)).unpack()
+        costs["LibRaw's decoding"] = f"{time.process_time() - start:.1f} s of processor time"
+    for job, line in costs.items():
+        print(f"{job}: {line}")
 
 
 if __name__ == "__main__":

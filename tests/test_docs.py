@@ -14,8 +14,10 @@ import tifffile
 from PIL import Image
 from typer.testing import CliRunner
 
+from potdenoise import estimate_noise
 from potdenoise.archive import SHIPPED
 from potdenoise.cli import app
+from potdenoise.noise.saving import save_noise
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "models/README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -61,6 +63,16 @@ def stand_ins(tmp_path_factory, samples, sample_pair):
     for name, pixels in (files | dict.fromkeys(names, noisy)).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(pixels).save(folder / name)
+    for name in ("phone/IMG_0042.jpg", "roll/01.tif"):
+        (folder / name).parent.mkdir()
+        Image.fromarray(noisy).save(folder / name)
+    save_noise(estimate_noise(noisy), folder / "roll.json")
+    # A raw file is known by its content, so a DNG serves under any maker's name.
+    dng = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2)), (50706, "B", 4, (1, 4, 0, 0))]
+    dng.append((50708, "s", 0, "Any camera"))
+    for name in ("IMG_0001.CR2", "shoot/IMG_0001.CR2", "burst/1.CR2", "burst/2.CR2"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        tifffile.imwrite(folder / name, noisy[..., 1], photometric="cfa", extratags=dng)
     stack = np.random.default_rng(0).poisson(clean[..., 0], (8, 96, 96)).astype(np.uint16)
     for name in ("stack.ome.tif", "slide.ome.tif", "cube.tif", "burst.tif"):
         tifffile.imwrite(folder / name, stack)
@@ -76,7 +88,7 @@ def test_shell_examples_run(example, stand_ins, tmp_path, monkeypatch):
     shutil.copytree(stand_ins, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     program, *words = shlex.split(example, comments=True)
-    if program != "potdenoise" or "|" in words or "?" in example:
+    if program != "potdenoise" or "|" in words or {"?", "*"} & set(example):
         monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
         call = ["bash", "-eo", "pipefail", "-c", example]
         done = subprocess.run(call, capture_output=True, text=True, check=False)

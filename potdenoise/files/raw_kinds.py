@@ -30,9 +30,9 @@ def is_raw(path: Path, start: bytes) -> bool:
     """Most raw files begin as a TIFF does, and would pass for their own thumbnail."""
     if any(re.match(mark, start, re.DOTALL) for mark in SIGNATURES.values()):
         return True
-    if not start.startswith((b"II*\0", b"MM\0*")):
-        return False
-    return path.suffix.lower() in RAW_SUFFIXES or _holds_sensor_data(path, start)
+    if path.suffix.lower() in RAW_SUFFIXES:
+        return start.startswith((b"II", b"MM"))
+    return start.startswith((b"II*\0", b"MM\0*")) and _holds_sensor_data(path, start)
 
 
 def _holds_sensor_data(path: Path, start: bytes) -> bool:
