@@ -9,7 +9,7 @@ from potdenoise.noise.stabilising import LARGEST_VALUE
 
 
 def to_planes(pixels: Array, channels: int, centre: float, unit: float) -> Array:
-    """Native (height, width, 1 or 3) to (channels, height, width)."""
+    """Native (height, width, samples) to (channels, height, width)."""
     planes = np.empty((channels, *pixels.shape[:2]), np.float32)
     _load(pixels, mixing(channels, pixels.shape[2]) / unit, centre, planes)
     return planes
@@ -57,6 +57,12 @@ def _load(pixels: Array, mixing: Array, centre: float, planes: Array) -> None:
                 weight = weights[0]
                 for x in range(width):
                     plane[x] = _limited((row[x] - centre) * weight)
+            elif stored != 3:
+                for x in range(width):
+                    total = 0.0
+                    for sample in range(stored):
+                        total += (row[stored * x + sample] - centre) * weights[sample]
+                    plane[x] = _limited(total)
             else:
                 red, green, blue = weights[0], weights[1], weights[2]
                 for x in range(width):

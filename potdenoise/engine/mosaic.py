@@ -22,7 +22,7 @@ class MosaicUnit(Unit):
         self.shifts = 0, int(found.mosaic[0] == "G")
         by_site = replace(found, noise=found.noise.for_channels(BAYER_SITES), sparse=None)
         self.sites = PictureUnit(by_site, run, stabilise=bool(np.ptp(found.noise.curve)))
-        self.grain = BAYER_SITES * self.sites.grain
+        self.grain = 2 * self.sites.grain
 
     def source_region(self, region: Region, shape: tuple[int, ...]) -> Region:
         return with_margin(self._doubled(self._halves(region, shape)[1]), shape, 0, 1)

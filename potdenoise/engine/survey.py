@@ -7,6 +7,7 @@ import numpy as np
 
 from potdenoise.arrays import Array, Region, Sliceable
 from potdenoise.engine.constant import Constancy
+from potdenoise.engine.hot_pixels import mended
 from potdenoise.engine.settings import Settings
 from potdenoise.engine.sparse import PHOTONS, Sparse
 from potdenoise.image.holes import hidden_pixels
@@ -14,7 +15,7 @@ from potdenoise.image.image import Page
 from potdenoise.image.samples import straighten
 from potdenoise.noise.along import STEADY, Along, fixed_share, slow_changes
 from potdenoise.noise.blocks import cut_blocks
-from potdenoise.noise.content import bayer_pattern, behave_as_colour, is_star_field
+from potdenoise.noise.content import bayer_pattern, behave_as_colour, is_mask, is_star_field
 from potdenoise.noise.estimation import estimate_from_patches, sensor_noise
 from potdenoise.noise.model import NoiseModel
 from potdenoise.noise.sampling import sample_spans
@@ -22,6 +23,7 @@ from potdenoise.noise.values import clipped_range, read_values, robust_range, sp
 from potdenoise.threads import one_blas_thread
 
 LARGEST_PIXEL = 1e120  # sums of squares must fit in a float
+HARMLESS_HOT_SHARE = 2e-4
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def survey(
     sample = straighten(sample, page)
     if divide and page.alpha is not None and page.alpha_assumed:
         fourth = _floats(replace(page, alpha=None), sample, slice(page.alpha, page.alpha + 1))
-        if estimate_from_patches(fourth).sigma > 0:
+        if not is_mask(fourth) and estimate_from_patches(fourth).sigma > 0:
             page = replace(page, alpha=None)
     surveys = []
     for layer in page.layers:
@@ -129,12 +131,12 @@ def _survey_layer(
     if mosaic := mosaic * (min(page.shape[:2]) > 1):
         height, width = (side // 2 * 2 for side in patches.shape[1:3])
         patches = np.vstack([patches[:, y:height:2, x:width:2] for y, x in np.ndindex(2, 2)])
-    if settings.noise is not None:
-        noise = settings.noise.for_channels(patches.shape[-1])
-    elif mosaic and settings.sigma is None:
-        noise = sensor_noise(patches)
-    else:
-        noise = estimate_from_patches(patches, settings.sigma)
+    noise = _noise(patches, bool(mosaic), settings)
+    hot_pixels = bool(mosaic) if settings.hot_pixels is None else settings.hot_pixels
+    if hot_pixels and noise.sigma:  # they pass for noise, under which the fainter of them hide
+        without = np.array([mended(frame, None, noise, 1) for frame in patches])
+        if np.mean(np.abs(without - patches) > 0) > HARMLESS_HOT_SHARE:
+            noise = _noise(patches := without, bool(mosaic), settings)
     if values.span == 0:
         return Survey(layer, noise, values.centre, 0.0)
     along = Along()
@@ -152,14 +154,22 @@ def _survey_layer(
         noise,
         centre,
         high - low,
-        clipped_range(patches) if page.dtype.kind == "f" else Survey.clipped,
+        clipped_range(patches),
         Constancy.of(noise, values.step, photons),
         mosaic,
         keep_flux=keep_flux,
-        hot_pixels=bool(mosaic) if settings.hot_pixels is None else settings.hot_pixels,
+        hot_pixels=hot_pixels,
         sparse=sparse,
         along=along,
     )
+
+
+def _noise(patches: Array, mosaic: bool, settings: Settings) -> NoiseModel:
+    if settings.noise is not None:
+        return settings.noise.for_channels(patches.shape[-1])
+    if mosaic and settings.sigma is None:
+        return sensor_noise(patches)
+    return estimate_from_patches(patches, settings.sigma)
 
 
 def _noise_along(

@@ -10,7 +10,7 @@ from potdenoise.noise.blocks import BLOCK_SIDE, FARTHEST, scaled
 from potdenoise.noise.colour import cosine_transform
 from potdenoise.noise.model import NoiseModel, frequency_radii
 from potdenoise.noise.sampling import PATCH_SIDE
-from potdenoise.noise.values import Values
+from potdenoise.noise.values import Values, spread_pixels
 
 FEWEST_BLOCKS = 12
 # Channels are a colour if their finest detail, which is mostly noise, correlates as much as this.
@@ -22,6 +22,7 @@ CLEAR_DETAIL = 0.2  # times the noise's power
 # A mosaic's colours differ this many times as much as its two greens do.
 MOSAIC_CONTRAST = 5
 FAINTEST_MOSAIC = 0.15  # of the noise. Demosaicing can leave a fainter pattern.
+OPAQUE_SHARE = 0.15
 STAR_HEIGHT = 3.5  # deviations of the background, once blurred about as a star is
 AROUND = (0, 4), (1, 7), (4, 8), (7, 7), (8, 4), (7, 1), (4, 0), (1, 1)  # a ring about (4, 4)
 ROUGHEST_SKY = 1.7  # times what its noise alone would give
@@ -61,6 +62,13 @@ def _correlations(covariance: Array) -> Array:
     return (covariance / np.outer(deviations, deviations))[np.triu_indices(len(covariance), 1)]
 
 
+def is_mask(sample: Array) -> bool:
+    """Whether much of what it shows is at its highest value, as of alpha and of no dye."""
+    values = spread_pixels(sample)
+    shown = values[values > values.min(initial=np.inf)]
+    return not shown.size or bool(np.mean(shown == shown.max()) > OPAQUE_SHARE)
+
+
 def bayer_pattern(blocks: Array) -> str:
     """By where grey `blocks` have their greens, RGGB or GRBG. Empty if they are no mosaic."""
     if blocks.shape[1] < FEWEST_BLOCKS:
@@ -74,6 +82,8 @@ def bayer_pattern(blocks: Array) -> str:
     )
     # The differences within the two diagonals, and between them.
     differences = np.array([down + across, down - across, 2**0.5 * both])
+    farthest = 5 * np.median(np.abs(differences), axis=1, keepdims=True)
+    differences = differences.clip(-farthest, farthest)  # or one hot pixel would be a pattern
     within_sites = np.median(np.abs(blocks[0, ::4, 2:] - blocks[0, ::4, :-2]))
     least = FAINTEST_MOSAIC * within_sites * taper.sum() ** 2
     # Where the pattern is weaker than the noise, it still adds up over the picture.
@@ -82,7 +92,7 @@ def bayer_pattern(blocks: Array) -> str:
         if sizes.max() > max(MOSAIC_CONTRAST * sizes[:2].min(), least):
             main, anti = sizes[:2]
             unclear = max(main, anti) < 2 * min(main, anti)  # then the brighter diagonal is green
-            return "GRBG" if (both.mean() > 0 if unclear else main < anti) else "RGGB"
+            return "GRBG" if (differences[2].mean() > 0 if unclear else main < anti) else "RGGB"
     return ""
 
 

@@ -62,7 +62,7 @@ def estimate_from_patches(patches: Array, sigma: float | None = None) -> NoiseMo
 def sensor_noise(sites: Array) -> NoiseModel:
     """White noise whose variance is a line in brightness, by the gain and the read noise.
 
-    `sites` are a mosaic's planes, as `estimate_from_patches` takes frames.
+    `sites` are a mosaic's planes or a cube's bands, as `estimate_from_patches` takes frames.
     """
     noise = estimate_from_patches(sites)
     if noise.sigma == 0 or np.ptp(noise.spectrum) == 0:

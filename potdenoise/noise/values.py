@@ -61,13 +61,14 @@ def without_markers(patches: Array) -> tuple[Array, Values]:
 
 def clipped_range(patches: Array) -> tuple[float, float]:
     """The extremes, where several pixels share them as they do after clipping; or infinities."""
-    values, ends = patches[~np.isnan(patches)], []
-    for side in (-1, 1):
-        end = (side * values).max()
-        count = np.count_nonzero(at_end := side * values == end)
-        inner = side * values[~at_end]
-        beside = np.count_nonzero(inner == inner.max(initial=-np.inf))
-        ends.append(float(side * (end if count > 1 and (count > beside or end == 0) else np.inf)))
+    ends = []
+    for outermost, endless in (np.fmin, -np.inf), (np.fmax, np.inf):
+        end = outermost.reduce(patches, None)
+        count = np.count_nonzero(at_end := patches == end)
+        if count > 1 and end != 0:
+            beside = outermost.reduce(np.where(at_end, np.nan, patches), None)
+            count *= count > np.count_nonzero(patches == beside)
+        ends.append(float(end if count > 1 else endless))
     return ends[0], ends[1]
 
 

@@ -39,6 +39,7 @@ def test_the_command_gives_what_the_api_gives_and_reports_the_noise(denoise_file
         "status": "ok",
         "sigma": potdenoise.estimate_noise(photo).sigma,
         "model": "fast",
+        "treated_as": [],
         "error": None,
     }
     assert f"sigma {record['sigma']:.4g} (estimated)" in denoise_files("in.png").stdout

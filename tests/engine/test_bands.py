@@ -8,7 +8,7 @@ import tifffile
 from scipy import ndimage
 
 import potdenoise
-from potdenoise import denoise, denoise_bands
+from potdenoise import denoise
 
 MODEL = "wiener2"
 denoise_bands = partial(potdenoise.denoise_bands, model=MODEL)
@@ -126,7 +126,8 @@ def test_sigma_and_strength_run_smoothly_down_to_the_input():
     assert error(clean, told.cube) == pytest.approx(error(clean, denoise_bands(noisy)), rel=0.02)
     np.testing.assert_array_equal(denoise_bands(noisy, sigma=0), noisy)
     np.testing.assert_array_equal(denoise_bands(noisy, strength=0), noisy)
-    assert error(noisy, denoise_bands(noisy, strength=0.1)) < 0.2
+    removed = noisy - denoise_bands(noisy)
+    np.testing.assert_allclose(denoise_bands(noisy, strength=0.1), noisy - 0.1 * removed, atol=1e-3)
 
 
 def test_a_colour_burst_is_three_bands_to_a_frame(samples):
@@ -194,13 +195,13 @@ def test_unrelated_or_shaken_bands_do_as_well_as_alone(scene, rng, gain):
     unrelated = [np.rot90(picture, turn)[:128, x : x + 128] for turn in range(4) for x in (0, 128)]
     for clean in map(np.array, (shaken, unrelated)):
         noisy = clean + ndimage.gaussian_filter(rng.normal(0, 25, clean.shape), (0, 0.5, 0.5))
-        assert gain(clean, np.array([*map(denoise, noisy)]), denoise_bands(noisy)) > -0.05
+        assert gain(clean, np.array([*map(denoise, noisy)]), potdenoise.denoise_bands(noisy)) > -0.05
 
 
 @pytest.mark.parametrize("photons", [2, 100])
 def test_shot_noise_is_evened_and_each_band_keeps_its_mean(scene, rng, gain, photons):
     clean = np.array([photons * (scene[:160, :160].mean(2) / 128) ** 3 + 0.05] * 8)
     noisy = rng.poisson(clean).astype(np.float32)
-    result = denoise_bands(noisy)
+    result = potdenoise.denoise_bands(noisy)
     assert gain(clean, np.array([*map(denoise, noisy)]), result) > 1.5
     np.testing.assert_allclose(result.mean((1, 2)), noisy.mean((1, 2)), 0.005)

@@ -30,7 +30,7 @@ def apart(cube):
         ({"planarconfig": "separate"}, [], together),
         ({"planarconfig": "separate"}, ["--no-bands"], apart),
         ({"ome": True, "metadata": {"axes": "CYX"}}, [], together),
-        ({"imagej": True, "metadata": {"axes": "TYX"}}, [], apart),
+        ({"imagej": True, "metadata": {"axes": "TYX"}}, ["--no-neighbours"], apart),
         ({}, ["--bands"], together),
     ],
 )
@@ -49,7 +49,7 @@ def test_each_time_point_is_a_cube_unless_it_is_too_large(denoise_files, cube, m
     assert "components kept: 1" in denoise_files("in.zarr", "-o", "out.zarr").stdout
     assert (zarr.open_array("out.zarr")[:, 1] == together(series[:, 1])).all()
     monkeypatch.setattr(plan, "LARGEST_DEFAULT_CUBE", 1000)
-    assert "one by one" in denoise_files("in.zarr", "-o", "out.zarr", "--force").stderr
+    assert "one by one" in denoise_files("in.zarr", "-o", "out.zarr", "--force", "--no-neighbours").stderr
     assert (zarr.open_array("out.zarr")[:, 0] == apart(cube)).all()
 
 

@@ -39,6 +39,11 @@ def test_dyes_are_denoised_as_if_alone(light, rng, gain, means):
     assert gain(clean, noisy, denoise(noisy), last) > alone - 0.3
 
 
+def test_a_ragged_mask_is_alpha_however_noisy_it_looks(photo, rng):
+    alpha = rng.choice(np.array([0, 90, 255], np.uint8), photo.shape[:2], p=[0.2, 0.3, 0.5])
+    np.testing.assert_array_equal(denoise(np.dstack([photo, alpha]))[..., 3], alpha)
+
+
 def test_an_empty_channel_stays_empty(light, rng):
     counts = rng.poisson(np.dstack([12 * light, 0 * light, 5 * light.T]))
     result = denoise((4 * counts).clip(0, 255).astype(np.uint8))
@@ -119,6 +124,12 @@ def test_a_mosaic_is_known_and_does_better_than_its_planes_apart(scene, rng, gai
     for row, column in np.ndindex(2, 2):
         apart[row::2, column::2] = denoise(noisy[row::2, column::2])
     assert gain(clean, noisy, denoise(noisy)) > gain(clean, noisy, apart) + 0.7
+
+
+def test_a_mosaic_with_white_noise_of_a_given_sigma(light, rng, gain):
+    clean = 100 * light * np.tile([[0.6, 1], [1, 0.4]], (128, 128))
+    noisy = clean + rng.normal(0, 10, clean.shape)
+    assert gain(clean, noisy, denoise(noisy, 10)) > 8
 
 
 @pytest.mark.parametrize(("down", "across"), [(0, 0), (0, 1), (1, 0), (1, 1)])

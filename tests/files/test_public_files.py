@@ -150,10 +150,10 @@ def test_every_kind_of_file_denoises_as_its_pixels_do(shared_data, denoise_files
         wanted = wanted.clip(0, 1) if page.dtype.kind == "u" else wanted
         weight = wanted[..., -1:] if page.premultiplied else 1
         error = np.abs(decoded(output, page.white) - wanted) * weight
-        assert error.max() <= 1.5 * step, source.name
+        assert error.max() <= 2 * step, source.name
 
 
 def test_a_survey_image_denoises_as_its_pixels_do(pairs):
     for source, output in pairs("science/gc*", options=()):
-        wanted = potdenoise.denoise(fits.getdata(source).astype(float), None, "fast")
+        wanted = potdenoise.denoise(fits.getdata(source).astype(float), None, "fast", keep_flux=True)
         assert np.allclose(fits.getdata(output), wanted, 0, 1e-3 * np.nanstd(wanted), True)

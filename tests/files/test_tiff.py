@@ -46,7 +46,7 @@ def test_a_stack_of_three_stays_a_stack(through, photo, kind, options):
     stack = np.moveaxis(photo, -1, 0)
     calibration = {"resolution": (2.5, 2.5), "metadata": {"axes": "ZYX", "spacing": 0.3}}
     result = through(stack, photometric="minisblack", **{kind: True}, **calibration, **options)
-    assert (result == [expected(page) for page in stack]).all()
+    assert (result == potdenoise.denoise(stack, 20, "fast", axes="ZYX")).all()
     with tifffile.TiffFile("in.tif") as before, tifffile.TiffFile("out.tif") as after:
         assert after.series[0].axes == "ZYX" and after.pages.first.resolution == (2.5, 2.5)
         assert after.pages.first.description == before.pages.first.description

@@ -54,7 +54,7 @@ def test_ome_zarr_keeps_scales_and_labels_and_rebuilds_its_levels(denoise_files,
     result = zarr.open_group("in_denoised.ome.zarr")
     assert dict(result.attrs) == attributes and (result["labels/cells/s0"][:] == volume).all()
     full = result["s0"][:]
-    assert (full[1] == potdenoise.denoise(volume[1], 20, "fast")).all()
+    assert (full == potdenoise.denoise(volume, 20, "fast", axes="ZYX")).all()
     padded = np.pad(full, [(0, 0), (0, 1), (0, 0)], "edge")
     assert np.abs(result["s1"][0] - padded.reshape(2, 24, 2, 32, 2).mean((0, 2, 4))).max() <= 0.5
 
@@ -176,7 +176,7 @@ def test_levels_average_only_data(denoise_files, photo, marker):
 def test_axes_are_known_by_other_names(denoise_files, names, order, count):
     stack = np.random.default_rng(0).normal(100, 20, (count, 20, 24))
     zarr.create_array("in.zarr", data=stack.transpose(order), dimension_names=names)
-    denoise_files("in.zarr", "-o", "out.zarr", "--sigma", 20)
+    denoise_files("in.zarr", "-o", "out.zarr", "--sigma", 20, "--no-neighbours")
     wanted = np.array([potdenoise.denoise(page, 20, "fast") for page in stack])
     assert (zarr.open_array("out.zarr")[:] == wanted.transpose(order)).all()
 

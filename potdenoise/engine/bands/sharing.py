@@ -35,6 +35,7 @@ def shares_detail(stack: Stack, noise: Array) -> Array:
         signal = (power - 1).clip(min=0)
         others = min(count - 1, LIKE_BANDS) * signal
         possible = signal / power * others / (1 + others)
-        shared |= undecided & (predicted > np.maximum(SHARED * possible, CHANCE))
+        doubt = 3 * np.sqrt(possible / details.shape[1])
+        shared |= undecided & (predicted > np.maximum(SHARED * possible - doubt, CHANCE))
         undecided &= ~shared & (signal / power < CLEAR_SIGNAL)
     return shared

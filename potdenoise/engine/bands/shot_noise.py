@@ -8,7 +8,7 @@ from potdenoise.arrays import Array
 from potdenoise.engine.bands.stack import Stack
 from potdenoise.engine.conversion import native
 from potdenoise.engine.survey import read_sample
-from potdenoise.noise.estimation import estimate_from_patches
+from potdenoise.noise.estimation import estimate_from_patches, sensor_noise
 from potdenoise.noise.model import NoiseModel
 from potdenoise.noise.stabilising import Stabiliser
 from potdenoise.noise.values import spread_pixels
@@ -30,7 +30,7 @@ def shot_noise(stack: Stack) -> NoiseModel | None:
         dark, bright = noise.deviation(np.quantile(values, [0.05, 0.95]))
         if bright <= GROWTH * dark:
             return None
-    noise = estimate_from_patches(patches)
+    noise = sensor_noise(patches)
     return noise if np.ptp(noise.curve) else None
 
 
