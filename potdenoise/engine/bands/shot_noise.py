@@ -8,7 +8,7 @@ from potdenoise.arrays import Array
 from potdenoise.engine.bands.stack import Stack
 from potdenoise.engine.conversion import native
 from potdenoise.engine.survey import read_sample
-from potdenoise.noise.estimation import estimate_from_patches
+from potdenoise.noise.estimation import estimate_from_patches, sensor_noise
 from potdenoise.noise.model import NoiseModel
 from potdenoise.noise.stabilising import Stabiliser
 from potdenoise.noise.values import spread_pixels
@@ -30,7 +30,7 @@ def shot_noise(stack: Stack) -> NoiseModel | None:
         dark, bright = noise.deviation(np.quantile(values, [0.05, 0.95]))
         if bright <= GROWTH * dark:
             return None
-    noise = estimate_from_patches(patches)
+    noise = sensor_noise(patches)
     return noise if np.ptp(noise.curve) else None
 
 
@@ -49,6 +49,8 @@ def true_change(stabiliser: Stabiliser, before: Array, after: Array) -> Array:
     edges = np.quantile(after[:: 1 + len(after) // 10**5], np.linspace(0, 1, count + 1)[1:-1])
     nearest = np.searchsorted(edges, after)
     members = np.bincount(nearest)
-    knots, bias = (np.bincount(nearest, each)[members > 0] / members[members > 0] for each in (after, change))
+    knots, bias = (
+        np.bincount(nearest, each)[members > 0] / members[members > 0] for each in (after, change)
+    )
     change -= np.interp(after, knots, bias)
     return change - change.mean()
