@@ -61,7 +61,7 @@ class Operand:
 
     def __init__(self, context: Any, builder: ir.IRBuilder, kind: Any, value: Any) -> None:
         if kind.dtype not in _ARITHMETICS or kind.layout != "C":
-            raise numba.TypingError(f"expected a C-ordered float32 array, not {kind}")
+            raise numba.TypingError(f"expected a C-ordered array of float32 or 16 bits, not {kind}")
         self.context, self.builder, self.kind = context, builder, kind
         self.array = context.make_array(kind)(context, builder, value)
         self.shape = cgutils.unpack_tuple(builder, self.array.shape)

@@ -78,18 +78,22 @@ def run_stage(
     responses, gamma, scratch = [
         recast(panel(rows), rows, kept) for rows in (filters, len(pooling), filters)
     ]
-    levels, start = panel(2), (estimate, entry, fidelity)
+    levels = panel(2)
+    # Gathered once, since Numba counts a reference to each array whenever it makes a tuple.
+    for_responses, for_reweighting = (responses, scratch, bias, levels), (gamma, levels)
+    for_shrinking, for_synthesis = (scratch, floor, responses), (pixels,)
+    start = (estimate, entry, fidelity)
     corners, carried = np.empty((2 * VECTORS, 2), np.int64), np.zeros(len(pixels), np.float32)
     for index in range(panel_count(covered, stride)):
         filled = place_windows(covered, stride, index, level, corners, levels)
         read_windows(estimate, corners, filled, stride, channels, read)
         prefetch_windows(estimate, corners, stride)
-        _responses(analysis, read, (responses, scratch, bias, levels))
+        _responses(analysis, read, for_responses)
         prefetch_windows(entry, corners, stride)
-        _reweighting(pooling, scratch, (gamma, levels))
-        _shrunk(spread, gamma, (scratch, floor, responses))
+        _reweighting(pooling, scratch, for_reweighting)
+        _shrunk(spread, gamma, for_shrinking)
         prefetch_windows(result, corners, stride)
-        plain_product(synthesis, scratch, (pixels,))
+        plain_product(synthesis, scratch, for_synthesis)
         unwritten.fill(0)
         subtract_windows(start, pixels, carried, corners, filled, stride, result)
         if index < len(kept):
