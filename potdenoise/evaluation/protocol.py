@@ -17,8 +17,7 @@ from potdenoise.evaluation.methods import Denoiser, Methods, named_denoisers
 from potdenoise.evaluation.report import BASELINE, NOISY, RESULT, Report, Score
 from potdenoise.filters.registry import DEFAULT_MODEL
 from potdenoise.filters.wiener import wiener2
-from potdenoise.image.pixels import as_stored
-from potdenoise.image.samples import pictures_of
+from potdenoise.image.samples import by_rows, pictures_of
 
 BASELINE_WINDOWS = (3, 5, 7)
 
@@ -154,8 +153,8 @@ class Protocol:
     def _score(self, reference: Reference, sigma: float | None, method: str, image: Array) -> Score:
         clean = reference.pixels
         peak = metrics.peak_of(clean, self.peak)
-        if method != NOISY:
-            image = as_stored(image, clean.dtype)
+        if method != NOISY and image.dtype != clean.dtype:
+            image = by_rows(lambda _, rows: rows, clean, image)  # as saving it would leave it
         psnr, ssim = (
             metric(clean, image, peak, hidden=reference.hidden, threads=self.threads)
             for metric in (metrics.psnr, metrics.ssim)
