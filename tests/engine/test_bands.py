@@ -195,7 +195,9 @@ def test_unrelated_or_shaken_bands_do_as_well_as_alone(scene, rng, gain):
     unrelated = [np.rot90(picture, turn)[:128, x : x + 128] for turn in range(4) for x in (0, 128)]
     for clean in map(np.array, (shaken, unrelated)):
         noisy = clean + ndimage.gaussian_filter(rng.normal(0, 25, clean.shape), (0, 0.5, 0.5))
-        assert gain(clean, np.array([*map(denoise, noisy)]), potdenoise.denoise_bands(noisy)) > -0.05
+        assert (
+            gain(clean, np.array([*map(denoise, noisy)]), potdenoise.denoise_bands(noisy)) > -0.05
+        )
 
 
 @pytest.mark.parametrize("photons", [2, 100])

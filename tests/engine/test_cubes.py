@@ -49,7 +49,10 @@ def test_each_time_point_is_a_cube_unless_it_is_too_large(denoise_files, cube, m
     assert "components kept: 1" in denoise_files("in.zarr", "-o", "out.zarr").stdout
     assert (zarr.open_array("out.zarr")[:, 1] == together(series[:, 1])).all()
     monkeypatch.setattr(plan, "LARGEST_DEFAULT_CUBE", 1000)
-    assert "one by one" in denoise_files("in.zarr", "-o", "out.zarr", "--force", "--no-neighbours").stderr
+    assert (
+        "one by one"
+        in denoise_files("in.zarr", "-o", "out.zarr", "--force", "--no-neighbours").stderr
+    )
     assert (zarr.open_array("out.zarr")[:, 0] == apart(cube)).all()
 
 

@@ -102,7 +102,9 @@ def test_one_estimate_serves_a_stack_and_follows_slow_change(denoise_files, grey
             assert "(estimated)" in line
 
 
-def test_steps_threads_chunks_and_files_do_not_change_a_stack(denoise_files, grey, rng, monkeypatch):
+def test_steps_threads_chunks_and_files_do_not_change_a_stack(
+    denoise_files, grey, rng, monkeypatch
+):
     monkeypatch.setattr(groups, "LARGEST_CELL", 128)
     clean = crops(grey, [(time, 2 * time) for time in range(19)], 150)[:, :70]
     stack = np.stack([clean, clean[::-1] // 2], 1) + rng.normal(30, 10, (19, 2, 70, 150))
@@ -115,7 +117,9 @@ def test_steps_threads_chunks_and_files_do_not_change_a_stack(denoise_files, gre
     assert all("neighbours along T" in json.loads(line)["treated_as"] for line in lines)
     np.testing.assert_array_equal(tifffile.imread("out/a.tif"), wanted)
     np.testing.assert_array_equal(zarr.open_array("out/a.zarr")[:], wanted)
-    np.testing.assert_array_equal(denoise(da.from_array(stack, 40), model="fast", axes="TCYX"), wanted)
+    np.testing.assert_array_equal(
+        denoise(da.from_array(stack, 40), model="fast", axes="TCYX"), wanted
+    )
 
 
 def test_an_unnamed_axis_has_neighbours_only_on_request(denoise_files, grey, rng):

@@ -108,7 +108,9 @@ def test_enlarged_noise_is_removed_nearly_as_well_as_before(scene, rng, gain, zo
 
 
 def test_film_grain_goes_although_half_the_frame_is_black(scene, rng, gain):
-    clean = ndimage.gaussian_filter(scene, 2, axes=(0, 1)) * np.where(ROWS < 128, 1, 0.02)[..., None]
+    clean = (
+        ndimage.gaussian_filter(scene, 2, axes=(0, 1)) * np.where(ROWS < 128, 1, 0.02)[..., None]
+    )
     grain = ndimage.gaussian_filter(rng.normal(size=(256, 256, 4)), 0.8, axes=(0, 1))
     grain = (20 * grain[..., :1] + 6 * grain[..., 1:]) * (ROWS < 128)[..., None]
     noisy = np.rint(clean + grain).clip(0, 255).astype(np.uint8)

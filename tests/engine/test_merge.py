@@ -18,7 +18,9 @@ def shaken(scene):
     rng, shots = np.random.default_rng(1), []
     for turn, down, across in rng.uniform(-1, 1, (8, 3)) * [0.015, 6, 6]:
         matrix = [[1, turn, 0], [-turn, 1, 0], [0, 0, 1]]
-        shots.append(ndimage.affine_transform(scene, matrix, (32 + down, 32 + across, 0), (192, 192, 3)))
+        shots.append(
+            ndimage.affine_transform(scene, matrix, (32 + down, 32 + across, 0), (192, 192, 3))
+        )
     return np.array(shots)
 
 

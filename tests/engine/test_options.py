@@ -78,7 +78,9 @@ def test_the_report_says_what_was_decided(denoise_files, light, rng):
     pictures = {
         "copied": np.zeros((40, 40)),
         "keep flux": rng.poisson(400 + stars(200)),
-        "separate channels": rng.poisson(np.dstack([3000 * light, 100 * light.T, 10 * light[::-1]])),
+        "separate channels": rng.poisson(
+            np.dstack([3000 * light, 100 * light.T, 10 * light[::-1]])
+        ),
         "mosaic": rng.poisson(200 * light * np.tile([[0.5, 1], [1, 0.4]], (128, 128))),
     }
     for treatment, pixels in pictures.items():

@@ -155,5 +155,7 @@ def test_every_kind_of_file_denoises_as_its_pixels_do(shared_data, denoise_files
 
 def test_a_survey_image_denoises_as_its_pixels_do(pairs):
     for source, output in pairs("science/gc*", options=()):
-        wanted = potdenoise.denoise(fits.getdata(source).astype(float), None, "fast", keep_flux=True)
+        wanted = potdenoise.denoise(
+            fits.getdata(source).astype(float), None, "fast", keep_flux=True
+        )
         assert np.allclose(fits.getdata(output), wanted, 0, 1e-3 * np.nanstd(wanted), True)

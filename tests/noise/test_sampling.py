@@ -12,7 +12,9 @@ def test_samples_lie_within_the_image_and_are_bounded_in_all(height, width):
     for spans, extent in zip(sample_spans(height, width), (height, width), strict=True):
         assert all(0 <= span.start < span.stop <= extent for span in spans)
         area *= sum(span.stop - span.start for span in spans)
-    assert min(height * width, 256 * min(height, width) * 64, WHOLE_PIXELS) / 3 <= area <= MOST_PIXELS
+    assert (
+        min(height * width, 256 * min(height, width) * 64, WHOLE_PIXELS) / 3 <= area <= MOST_PIXELS
+    )
 
 
 def test_samples_reach_every_part_of_a_large_image():

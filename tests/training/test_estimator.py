@@ -32,7 +32,9 @@ def test_exercises_are_finite_and_hold_noise_just_where_they_say(exercises):
 
 def answer(weights, exercises, order=slice(None)):
     count = exercises["cell_power"].shape[1]
-    blocks, membership = (exercises[name][:, order].astype("f4") for name in ("blocks", "membership"))
+    blocks, membership = (
+        exercises[name][:, order].astype("f4") for name in ("blocks", "membership")
+    )
     cells, nearby = np.eye(count, dtype="f4"), nearby_cells(*[round(count**0.5)] * 2)
     places = cells[exercises["cells"][:, order]]
     return run_network(weights, blocks, membership, places, exercises["summary"], nearby)

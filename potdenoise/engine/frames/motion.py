@@ -19,7 +19,7 @@ BLUR = 1.0
 WINDOW, VOTING_WINDOW = 9, 31  # at half the size
 # By how much a move must lower the log of the mismatch. Moving a part of a frame cuts it from its
 # surroundings, which costs more than a small gain is worth.
-SHIFT_GAIN, LOCAL_GAIN = 0.02, 0.8
+SHIFT_GAIN, TURN_GAIN, LOCAL_GAIN = 0.02, 0.15, 1.2
 MATCHED = 3  # times the mismatch that noise leaves
 
 
@@ -45,20 +45,37 @@ class Guide:
         """(height, width, 2) of `small`: how far right and down each lies in the `other` frame."""
         still = np.zeros((*self.small.shape, 2), np.float32)
         flow = 2 * cv2.blur(cv2.medianBlur(dense_flow(self.small, other.small), 5), (7, 7))
-        # Drift and shake move the flat parts too, where nothing shows it.
+        flowed, chosen, least = self._mismatch(other, flow), still, self._mismatch(other, still)
+        floor = np.quantile(np.minimum(least, flowed)[::4, ::4], 0.3) + np.float32(1e-12)
+        # Drift, shake and turning move the flat parts too, where nothing shows it.
         shift = still + np.rint(np.median(flow[self.telling], axis=0))
-        unmoved, shifted, flowed = (self._mismatch(other, each) for each in (still, shift, flow))
-        floor = np.quantile(np.minimum(shifted, flowed)[::4, ::4], 0.3) + np.float32(1e-12)
-        if np.log((unmoved + floor) / (shifted + floor))[::2, ::2].mean() < SHIFT_GAIN:
-            shift, shifted = still, unmoved
-        gains = np.log((shifted + floor) / (flowed + floor))
+        for whole, needed in (shift, SHIFT_GAIN), (self._affine(flow), TURN_GAIN):
+            mismatch = self._mismatch(other, whole) if whole.any() else least
+            if np.log((least[::2, ::2] + floor) / (mismatch[::2, ::2] + floor)).mean() > needed:
+                chosen, least = whole, mismatch
+        gains = np.log((least + floor) / (flowed + floor))
         gains = gains.clip(-2, np.where(flowed < MATCHED * floor, np.float32(2), np.float32(0)))
         believed = cv2.blur(gains, (VOTING_WINDOW, VOTING_WINDOW)) > LOCAL_GAIN
-        return cv2.copyTo(flow, believed.view(np.uint8), shift)
+        return cv2.copyTo(flow, believed.view(np.uint8), chosen)
 
     @cached_property
     def telling(self) -> tuple[Array, Array]:
         return telling_places(self.small)
+
+    def _affine(self, flow: Array) -> Array:
+        """The turn, zoom or shear that most of the telling places follow."""
+        starts = np.stack(self.telling[::-1], axis=1).astype(np.float32)
+        ends = starts + flow[self.telling] / 2
+        fitted = (
+            cv2.estimateAffine2D(starts, ends, None, cv2.RANSAC, 0.5, 60)[0]
+            if len(ends) > 9
+            else None
+        )
+        if fitted is None:
+            return np.zeros_like(flow)
+        across, down, offset = (2 * (fitted - np.eye(2, 3))).astype(np.float32).T
+        rows, columns = (np.arange(side, dtype=np.float32)[:, None] for side in self.small.shape)
+        return (rows * down + offset)[:, None] + columns * across
 
     def _mismatch(self, other: "Guide", flow: Array) -> Array:
         return cv2.blur(_squared_differences(self.small, other.smooth, flow), (WINDOW, WINDOW))
@@ -80,7 +97,7 @@ def dense_flow(picture: Array, other: Array) -> Array:
 
 def telling_places(picture: Array) -> tuple[Array, Array]:
     """Rows and columns on a grid, where corners or texture show motion in both directions."""
-    step = max(1, math.isqrt(picture.size // 4000))
+    step = max(1, math.isqrt(picture.size // 1500))
     strength = cv2.cornerMinEigenVal(picture, 7)[::step, ::step]
     rows, columns = np.nonzero(~(strength < np.quantile(strength, 0.75)))
     return rows * step, columns * step
