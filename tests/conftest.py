@@ -80,6 +80,12 @@ def ring_deviations():
     return measure
 
 
+@pytest.fixture
+def in_float32(monkeypatch):
+    """For tests of arithmetic, whose tolerance is finer than 16-bit products round."""
+    monkeypatch.setenv("POTDENOISE_PRECISION", "float32")
+
+
 @pytest.fixture(scope="session")
 def gain():
     """The fall in error, in decibels, within `where`."""

@@ -12,7 +12,7 @@ from potdenoise.files.formats import RAW, Format, recognise
 from potdenoise.image.axes import with_axes
 from potdenoise.image.image import Image, Page, Refusal, naming
 from potdenoise.image.lazy import LazyPixels
-from potdenoise.image.samples import straightened, viewable
+from potdenoise.image.samples import pictures_of
 
 # These log the quirks of files that they go on to read well, and Python would print each one.
 for _library in ("imagecodecs", "tifffile"):
@@ -23,9 +23,7 @@ def read_pictures(path: str | os.PathLike[str]) -> list[Array]:
     """A file's pages as (height, width) grey or (height, width, 3) RGB, in its own units."""
     with naming(path):
         format, image = open_image(Path(path))
-        image = RAW.codec.developed(image, 16) if format == RAW else image
-        pages = map(straightened, image.main_pages)
-        return [picture for page in pages for picture in viewable(page.load(), page)]
+        return list(pictures_of(RAW.codec.developed(image, 16) if format == RAW else image))
 
 
 def open_image(path: Path, axes: str | None = None) -> tuple[Format, Image]:

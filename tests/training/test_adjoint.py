@@ -3,7 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from potdenoise.kernels.simd import HAS_BFLOAT16
+from potdenoise.kernels.precision import Precision, supported
 from potdenoise.training.cascade.recipe import CascadeRecipe
 from potdenoise.training.cascade.start import untrained
 
@@ -16,12 +16,14 @@ from potdenoise.training.cascade.fused import fused_change
 from potdenoise.training.cascade.parameters import TrainableCascade
 from potdenoise.training.cascade.pool import Pool
 
-needs_bfloat16 = pytest.mark.skipif(not HAS_BFLOAT16, reason="the processor has no bfloat16")
+needs_bfloat16 = pytest.mark.skipif(
+    Precision.BFLOAT16 not in supported(), reason="the processor has no bfloat16"
+)
 
 
 @pytest.mark.parametrize(
     ("precision", "tolerance"),
-    [(torch.float32, 1e-3), pytest.param(torch.bfloat16, 0.05, marks=needs_bfloat16)],
+    [(Precision.FLOAT32, 1e-3), pytest.param(Precision.BFLOAT16, 0.05, marks=needs_bfloat16)],
 )
 @pytest.mark.parametrize(
     ("layout", "channels"), [("121:8:56:16,41:4:8:8+1", 1), ("12:4:48:16,11:8:24:8", 3)]
@@ -46,5 +48,7 @@ def test_the_adjoint_gives_autograds_gradient(sample_pair, layout, channels, pre
         return estimate - batch.noisy, *torch.autograd.grad(loss, list(network.parameters()))
 
     fused, plain = result_and_slopes(change), result_and_slopes()
+    # A slope of one number may cancel to nearly nothing, while its terms' rounding does not.
+    least = 0.03 * max(slope.norm() for slope in plain[1:])
     for result, expected in zip(fused, plain, strict=True):
-        assert (result - expected).norm() < tolerance * expected.norm()
+        assert (result - expected).norm() < tolerance * max(expected.norm(), least)

@@ -31,6 +31,11 @@ def trait_count(channels: int) -> int:
     return 1 + channels * (len(BAND_EDGES) + 1)
 
 
+def channels_of(stage: Stage) -> int:
+    """How many of its planes are the image's, which only its traits tell."""
+    return (len(stage.log_gain) - 1) // (len(BAND_EDGES) + 1)
+
+
 def conditions(spectrum: Array, cascade: Cascade) -> Conditions:
     """For a spectrum whose mean variance is about 1."""
     floored = spectrum + SPECTRUM_FLOOR

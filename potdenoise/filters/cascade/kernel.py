@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.filters.cascade.borders import BORDER, mirror_border
+from potdenoise.filters.cascade.borders import mirror_border
 from potdenoise.filters.cascade.panels import (
     Covered,
     panel_count,
     place_windows,
+    prefetch_windows,
     read_windows,
     subtract_windows,
 )
 from potdenoise.kernels.compiled import kernel
-from potdenoise.kernels.simd import VECTORS, Finished, panel, plain_product, product_then
+from potdenoise.kernels.simd import VECTORS, Finished, panel, plain_product, product_then, recast
 
 
 @product_then
@@ -24,8 +25,8 @@ def _responses(done: Finished) -> None:
     (row, column), builder = done.place, done.builder
     shift = builder.fmul(bias.broadcast([row]), levels.load([row.type(1), column]))
     response = builder.fadd(done.total, shift)
-    responses.store(done.place, response)
-    squares.store(done.place, builder.fmul(response, response))
+    done.store(responses, response)
+    done.store(squares, builder.fmul(response, response))
 
 
 @product_then
@@ -34,7 +35,7 @@ def _reweighting(done: Finished) -> None:
     gamma, levels = done.arrays
     row, column = done.place
     level = levels.load([row.type(0), column])
-    gamma.store(done.place, done.builder.fdiv(level, done.builder.fadd(level, done.total)))
+    done.store(gamma, done.builder.fdiv(level, done.builder.fadd(level, done.total)))
 
 
 @product_then
@@ -42,13 +43,14 @@ def _shrunk(done: Finished) -> None:
     """(V γ + d₀) z."""
     removed, floor, responses = done.arrays
     shrinkage = done.builder.fadd(done.total, floor.broadcast(done.place[:1]))
-    removed.store(done.place, done.builder.fmul(shrinkage, responses.load(done.place)))
+    done.store(removed, done.builder.fmul(shrinkage, done.load(responses)))
 
 
 @kernel
 def run_stage(
     weights: tuple[Any, ...],
     stride: int,
+    channels: int,
     covered: Covered,
     estimate: Array,
     entry: Array,
@@ -60,57 +62,42 @@ def run_stage(
 
     `weights` are Jᵀ, W, V, S, b, d₀ and λ. The result is whole where four windows overlap, so up to
     a stride from the edges of `covered`. Each panel's z and γ go into `kept` (panels, filters +
-    experts, PANEL), for the gradient, as far as it has room.
+    experts, PANEL), for the gradient, as far as it has room. Its type is that of the panels.
+
+    The filters have zero mean in the first `channels` planes. So those are read as differences from
+    each window's centre, which 16 bits can hold whatever the brightness.
     """
     analysis, pooling, spread, synthesis, bias, floor, fidelity = weights
-    top, bottom, left, right = covered
-    window, filters = 2 * stride, len(analysis)
-    mirror_border(estimate, top, bottom)
+    area, filters = 4 * stride**2, len(analysis)
+    mirror_border(estimate, covered[0], covered[1])
 
-    read, written = panel(analysis.shape[1]), panel(len(synthesis))
-    scratch, levels, own = panel(filters), panel(2), panel(filters + len(pooling))
-    corners = np.empty((VECTORS, 2), np.int64)
-    ready = top
+    # What is written takes the place of what was read, to spare the cache.
+    inputs = analysis.shape[1] // area * area  # a row of int16 ends with its step
+    pixels = panel(max(inputs, len(synthesis), len(result) * area))
+    read, unwritten = recast(pixels, inputs, kept), pixels[len(synthesis) : len(result) * area]
+    responses, gamma, scratch = [
+        recast(panel(rows), rows, kept) for rows in (filters, len(pooling), filters)
+    ]
+    levels, start = panel(2), (estimate, entry, fidelity)
+    corners, carried = np.empty((2 * VECTORS, 2), np.int64), np.zeros(len(pixels), np.float32)
     for index in range(panel_count(covered, stride)):
         filled = place_windows(covered, stride, index, level, corners, levels)
-        read_windows(estimate, corners, filled, stride, read)
-        # Rows are started just before their first window, while they are in the cache.
-        lowest = corners[filled - 1, 0] - BORDER + window
-        if ready < lowest:
-            _blend(estimate, entry, fidelity, (ready, lowest, left, right), result)
-            ready = lowest
-
-        state = kept[index] if index < len(kept) else own
-        responses, gamma = state[:filters], state[filters:]
+        read_windows(estimate, corners, filled, stride, channels, read)
+        prefetch_windows(estimate, corners, stride)
         _responses(analysis, read, (responses, scratch, bias, levels))
+        prefetch_windows(entry, corners, stride)
         _reweighting(pooling, scratch, (gamma, levels))
         _shrunk(spread, gamma, (scratch, floor, responses))
-        plain_product(synthesis, scratch, (written,))
-        subtract_windows(written, corners, filled, stride, result)
+        prefetch_windows(result, corners, stride)
+        plain_product(synthesis, scratch, (pixels,))
+        unwritten.fill(0)
+        subtract_windows(start, pixels, carried, corners, filled, stride, result)
+        if index < len(kept):
+            _copy(responses.reshape(-1), kept[index, :filters].reshape(-1))
+            _copy(gamma.reshape(-1), kept[index, filters:].reshape(-1))
 
 
 @kernel
-def _blend(
-    estimate: Array,
-    entry: Array,
-    share: np.float32,
-    region: tuple[int, int, int, int],
-    result: Array,
-) -> None:
-    """x + λ (y - x). `entry` may lack the hidden planes, which are then zero."""
-    top, bottom, left, right = region
-    columns = slice(left + BORDER, right + BORDER)
-    for plane in range(len(result)):
-        for y in range(top + BORDER, bottom + BORDER):
-            target = result[plane, y, columns]
-            if plane < len(entry):
-                current, start = estimate[plane, y, columns], entry[plane, y, columns]
-                for x in range(len(target)):
-                    target[x] = current[x] + share * (start[x] - current[x])
-            elif plane < len(estimate):
-                current = estimate[plane, y, columns]
-                for x in range(len(target)):
-                    target[x] = current[x] - share * current[x]
-            else:
-                for x in range(len(target)):
-                    target[x] = 0
+def _copy(source: Array, target: Array) -> None:
+    for index in range(len(source)):
+        target[index] = source[index]

@@ -47,11 +47,13 @@ def run_adjoint(
     by_response, by_shrinkage, scratch = panel(padded), panel(padded), panel(padded)
     by_energy, levels, turned = panel(experts), panel(2), panel(PANEL)
     spare = np.empty((max(len(read), len(written), experts), PANEL), analysis.dtype)
-    corners = np.empty((VECTORS, 2), np.int64)
+    corners, carried = np.empty((VECTORS, 2), np.int64), np.zeros(len(read), np.float32)
+    reached = result[: len(read) // (4 * stride**2)]
+    start = (reached, reached, np.float32(0))
     for index in range(panel_count(covered, stride)):
         filled = place_windows(covered, stride, index, level, corners, levels)
         responses, gamma = kept[index, :filters], kept[index, filters:]
-        read_windows(pull, corners, filled, stride, written)
+        read_windows(pull, corners, filled, stride, 0, written)
         for row in range(len(written) if filled < VECTORS else 0):
             for column in range(filled * LANES, PANEL):
                 written[row, column] = 0
@@ -83,8 +85,8 @@ def run_adjoint(
                 scratch[row, column] = response * response
         add_outer_products(by_energy, scratch, slopes[1], spare, turned)
 
-        read_windows(estimate, corners, filled, stride, read)
+        read_windows(estimate, corners, filled, stride, 0, read)
         add_outer_products(read, by_response, slopes[0], spare, turned)
         multiply(analysis, by_response[:filters], read)
-        subtract_windows(read, corners, filled, stride, result)
+        subtract_windows(start, read, carried, corners, filled, stride, reached)
     fold_border(result)
