@@ -46,7 +46,9 @@ def denoise_chunks(image: Any, channel_axis: int | None, names: str | None, run:
         source = pages.map_blocks(partial(_destripe, page), dtype=source.dtype)
     along = neighbour_axis(axes.stack, axes.stack_names, run)
     if along is None:
-        joined = {axis: _joined(source.chunks[axis], margin) for axis in (rows, columns)}
+        joined = {
+            axis: _joined(source.chunks[axis], margin, SMALLEST_SIDE) for axis in (rows, columns)
+        }
         margins = dict.fromkeys(joined, margin)
     else:
         joined = {a: tuple(np.diff(cell_edges(source.shape[a])).tolist()) for a in (rows, columns)}
@@ -83,7 +85,7 @@ def _margin(run: Run) -> int:
     )
 
 
-def _joined(chunks: tuple[int, ...], margin: int, least: int = SMALLEST_SIDE) -> tuple[int, ...]:
+def _joined(chunks: tuple[int, ...], margin: int, least: int) -> tuple[int, ...]:
     joined = [0]
     for size in chunks:
         if joined[-1] >= max(least, margin):

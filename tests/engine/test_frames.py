@@ -105,20 +105,20 @@ def test_one_estimate_serves_a_stack_and_follows_slow_change(denoise_files, grey
 def test_steps_threads_chunks_and_files_do_not_change_a_stack(
     denoise_files, grey, rng, monkeypatch
 ):
-    monkeypatch.setattr(groups, "LARGEST_CELL", 128)
-    clean = crops(grey, [(time, 2 * time) for time in range(19)], 150)[:, :70]
-    stack = np.stack([clean, clean[::-1] // 2], 1) + rng.normal(30, 10, (19, 2, 70, 150))
+    monkeypatch.setattr(groups, "LARGEST_CELL", 640)
+    clean = np.tile(crops(grey, [(time, 2 * time) for time in range(19)], 150)[:, :30], 6)
+    stack = np.stack([clean, clean[::-1] // 2], 1) + rng.normal(30, 10, (19, 2, 30, 900))
     stack = stack.clip(0).astype(np.uint16)
     wanted = denoise(stack, model="fast", axes="TCYX", threads=1)
     monkeypatch.setattr(plan, "MOST_AT_ONCE", 8)
     tifffile.imwrite("a.tif", stack, imagej=True, metadata={"axes": "TCYX"})
-    zarr.create_array("a.zarr", data=stack, chunks=(3, 1, 50, 50), dimension_names=list("tcyx"))
+    zarr.create_array("a.zarr", data=stack, chunks=(3, 1, 20, 250), dimension_names=list("tcyx"))
     lines = denoise_files("a.tif", "a.zarr", "-o", "out", "--json").stdout.splitlines()
     assert all("neighbours along T" in json.loads(line)["treated_as"] for line in lines)
     np.testing.assert_array_equal(tifffile.imread("out/a.tif"), wanted)
     np.testing.assert_array_equal(zarr.open_array("out/a.zarr")[:], wanted)
     np.testing.assert_array_equal(
-        denoise(da.from_array(stack, 40), model="fast", axes="TCYX"), wanted
+        denoise(da.from_array(stack, 130), model="fast", axes="TCYX"), wanted
     )
 
 

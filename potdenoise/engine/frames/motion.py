@@ -20,6 +20,8 @@ WINDOW, VOTING_WINDOW = 9, 31  # at half the size
 # By how much a move must lower the log of the mismatch. Moving a part of a frame cuts it from its
 # surroundings, which costs more than a small gain is worth.
 SHIFT_GAIN, TURN_GAIN, LOCAL_GAIN = 0.02, 0.15, 1.2
+# Stretching repeats pixels, whose noise then passes for detail. No move may do more of it than this.
+STRAIN = 0.15
 MATCHED = 3  # times the mismatch that noise leaves
 
 
@@ -54,7 +56,11 @@ class Guide:
             if np.log((least[::2, ::2] + floor) / (mismatch[::2, ::2] + floor)).mean() > needed:
                 chosen, least = whole, mismatch
         gains = np.log((least + floor) / (flowed + floor))
-        gains = gains.clip(-2, np.where(flowed < MATCHED * floor, np.float32(2), np.float32(0)))
+        strain = np.abs(cv2.Sobel(flow, -1, 1, 0, None, 1)) + np.abs(
+            cv2.Sobel(flow, -1, 0, 1, None, 1)
+        )
+        sound = (flowed < MATCHED * floor) & (strain[..., 0] + strain[..., 1] < 8 * STRAIN)
+        gains = gains.clip(-2, np.where(sound, np.float32(2), np.float32(0)))
         believed = cv2.blur(gains, (VOTING_WINDOW, VOTING_WINDOW)) > LOCAL_GAIN
         return cv2.copyTo(flow, believed.view(np.uint8), chosen)
 
@@ -71,7 +77,7 @@ class Guide:
             if len(ends) > 9
             else None
         )
-        if fitted is None:
+        if fitted is None or np.abs(fitted[:, :2] - np.eye(2)).max() > STRAIN:
             return np.zeros_like(flow)
         across, down, offset = (2 * (fitted - np.eye(2, 3))).astype(np.float32).T
         rows, columns = (np.arange(side, dtype=np.float32)[:, None] for side in self.small.shape)

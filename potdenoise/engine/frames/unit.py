@@ -27,7 +27,7 @@ GROUP_PIXELS = 2**23  # in all the groups that are under way, which bounds the m
 class _Frame:
     part: Part
     guide: motion.Guide
-    # Weighted sums over its groups: each plane's estimate, the unlikeness, and the weight itself.
+    # Weighted sums over its groups: each plane's estimate, two unlikenesses, and the weight.
     totals: Array
 
 
@@ -76,7 +76,7 @@ class FramesUnit(Unit):
 
     def _read(self, block: Block, outer: Region, number: int) -> _Frame:
         part = self.alone.read(block, number, outer)
-        totals = np.zeros((len(part.planes) + 2, *part.planes.shape[1:]), np.float32)
+        totals = np.zeros((len(part.planes) + 3, *part.planes.shape[1:]), np.float32)
         return _Frame(part, motion.Guide(part.planes[0]), totals)
 
     def _together(self, group: list[_Frame]) -> list[tuple[_Frame, Array, np.float32, list[Array]]]:
@@ -96,12 +96,17 @@ class FramesUnit(Unit):
                 level = self.alone.level(middle.part, aligned.mean(axis=0))
             estimate = run.run(mixed(self.matrix / deviation, aligned), level, whole(shape))
             estimates.append(mixed(self.matrix.T * deviation, estimate))
-        unlike = unlikeness(estimates[0], level * np.float32(self.deviations[0] ** 2))
+        nearest, mean = unlikeness(estimates[0], level * np.float32(self.deviations[0] ** 2))
         # A frame at a group's end has neighbours on one side only.
         weights = np.sin(np.pi * np.arange(1, len(group) + 1) / (len(group) + 1)).astype("f4")
         ones = np.ones(shape, np.float32)
         return [
-            (frame, places[at], weights[at], [*(each[at] for each in estimates), unlike[at], ones])
+            (
+                frame,
+                places[at],
+                weights[at],
+                [*(each[at] for each in estimates), nearest[at], mean, ones],
+            )
             for at, frame in enumerate(group)
         ]
 
