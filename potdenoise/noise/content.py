@@ -25,7 +25,8 @@ FAINTEST_MOSAIC = 0.15  # of the noise. Demosaicing can leave a fainter pattern.
 OPAQUE_SHARE = 0.15
 STAR_HEIGHT = 3.5  # deviations of the background, once blurred about as a star is
 AROUND = (0, 4), (1, 7), (4, 8), (7, 7), (8, 4), (7, 1), (4, 0), (1, 1)  # a ring about (4, 4)
-ROUGHEST_SKY = 1.7  # times what its noise alone would give
+ROUGHEST_SKY = 2  # times what its noise alone would give
+EMPTY_SKY = 0.5  # deviations of the noise, within which its background lies
 
 
 def behave_as_colour(blocks: Array) -> bool:
@@ -123,6 +124,8 @@ def is_star_field(sample: Array, values: Values, noise: NoiseModel) -> bool:
     bright, dark = (way * (heights - middle) > STAR_HEIGHT * roughness for way in (1, -1))
     # An edge, a ridge or a blob is bright on some side too.
     points = np.mean(bright & (clearances > 0.6 * heights))
-    return bool(
-        roughness < ROUGHEST_SKY and points > max(0.001 + 5 * dark.mean(), bright.mean() / 3)
-    )
+    if points > max(0.0005 + 3 * dark.mean(), bright.mean() / 3):
+        return bool(roughness < ROUGHEST_SKY)
+    # A telescope's frame can be so empty that the sample misses its stars.
+    unevenness = np.ptp(np.quantile(background[known], [0.1, 0.9])) * values.span / noise.sigma
+    return bool(unevenness < EMPTY_SKY and np.ptp(noise.spectrum) > 0)
