@@ -9,7 +9,7 @@ from folders import read_folder
 from potdenoise import denoise, psnr
 from potdenoise.arrays import Array
 
-NOISES = {"moderate": (500, 3.0), "heavy": (100, 3.0)}  # electrons at white, and the read noise
+NOISES = {"moderate": (320, 3.0), "heavy": (100, 3.0)}  # electrons at white, and the read noise
 BALANCE, GAMMA = np.array([2.0, 1.0, 1.6]), 2.2
 
 

@@ -12,6 +12,8 @@ HOT_REACH = 3
 DEVIATIONS = 5.5
 # The sharpest star still gives the four pixels beside it more than this share of its height.
 SPILL = 0.1
+TEXTURE = 0.04
+BESIDE, CORNERS = [(-1, 0), (1, 0), (0, -1), (0, 1)], [(-1, -1), (-1, 1), (1, -1), (1, 1)]
 
 
 def mended(pixels: Array, hidden: Array | None, noise: NoiseModel, step: int) -> Array:
@@ -24,19 +26,18 @@ def mended(pixels: Array, hidden: Array | None, noise: NoiseModel, step: int) ->
         plane = np.pad(plane, HOT_REACH, "reflect")
         rows, columns = np.nonzero(_lone_extremes(plane, step))
         around, height = _heights(plane, rows, columns, step)
-        beside = [(-1, 0), (1, 0), (0, -1), (0, 1)]
-        spill = np.mean([_heights(plane, rows + y, columns + x, 2)[1] for y, x in beside], axis=0)
-        hot = (abs(height) > DEVIATIONS * noise.deviation(around)) & (
-            spill * height < SPILL * height**2
-        )
+        lit = np.array([_heights(plane, rows + y, columns + x, 2)[1] for y, x in BESIDE + CORNERS])
+        size, deviation = abs(height), noise.deviation(around)
+        hot = (size > DEVIATIONS * deviation) & (lit[:4].mean(axis=0) * height < SPILL * size**2)
+        # A glint lies in a texture, where light and shade beside it can cancel.
+        hot &= np.sqrt(np.square(lit).mean(axis=0)) < np.hypot(TEXTURE * size, 1.8 * deviation)
         result[rows[hot] - HOT_REACH, columns[hot] - HOT_REACH, sample] = around[hot]
     return result
 
 
 def _heights(plane: Array, rows: Array, columns: Array, step: int) -> tuple[Array, Array]:
     """The median of the eight pixels `step` from each place, and how far above it the place is."""
-    ring = [(y, x) for y in (-step, 0, step) for x in (-step, 0, step) if y or x]
-    around = np.median([plane[rows + y, columns + x] for y, x in ring], axis=0)
+    around = np.median([plane[rows + step * y, columns + step * x] for y, x in BESIDE + CORNERS], axis=0)
     return around, plane[rows, columns] - around
 
 

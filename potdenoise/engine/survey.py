@@ -16,9 +16,10 @@ from potdenoise.image.samples import straighten
 from potdenoise.noise.along import STEADY, Along, fixed_share, slow_changes
 from potdenoise.noise.blocks import cut_blocks
 from potdenoise.noise.content import bayer_pattern, behave_as_colour, is_mask, is_star_field
-from potdenoise.noise.estimation import estimate_from_patches, sensor_noise
+from potdenoise.noise.estimation import estimate_from_patches
 from potdenoise.noise.model import NoiseModel
 from potdenoise.noise.sampling import sample_spans
+from potdenoise.noise.sensor import mosaic_noise
 from potdenoise.noise.values import clipped_range, read_values, robust_range, spread_pixels
 from potdenoise.threads import one_blas_thread
 
@@ -167,8 +168,8 @@ def _survey_layer(
 def _noise(patches: Array, mosaic: bool, settings: Settings) -> NoiseModel:
     if settings.noise is not None:
         return settings.noise.for_channels(patches.shape[-1])
-    if mosaic and settings.sigma is None:
-        return sensor_noise(patches)
+    if mosaic and settings.sigma is None and (noise := mosaic_noise(patches)):
+        return noise
     return estimate_from_patches(patches, settings.sigma)
 
 

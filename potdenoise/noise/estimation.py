@@ -12,7 +12,7 @@ from potdenoise.noise.clipping import with_clipping
 from potdenoise.noise.evidence import Evidence, gather_evidence
 from potdenoise.noise.model import SPECTRUM_SIDE, NoiseModel, spaced_knots
 from potdenoise.noise.network import Answer, Kind, nearby_cells, run_network, spectrum_basis
-from potdenoise.noise.values import Values, spread_pixels, without_markers
+from potdenoise.noise.values import Values, without_markers
 
 WEIGHTS_FILE = SHIPPED / "noise.npz"
 CURVE_KNOTS = 256
@@ -57,27 +57,6 @@ def estimate_from_patches(patches: Array, sigma: float | None = None) -> NoiseMo
     else:
         noise = _shaped_noise(answer, evidence, channels, grid)
     return _as_clipped(noise, values) if chance[Kind.SENSOR] < noisy / 2 else noise
-
-
-def sensor_noise(sites: Array) -> NoiseModel:
-    """White noise whose variance is a line in brightness, by the gain and the read noise.
-
-    `sites` are a mosaic's planes or a cube's bands, as `estimate_from_patches` takes frames.
-    """
-    noise = estimate_from_patches(sites)
-    if noise.sigma == 0 or np.ptp(noise.spectrum) == 0:
-        return noise
-    brightness = np.sort(spread_pixels(sites)[:, 0])
-    brightness = brightness[len(brightness) // 50 : -len(brightness) // 50]
-    variance = noise.deviation(brightness) ** 2
-    span = np.ptp(brightness) or 1
-    gain, base = np.polyfit((brightness - brightness[0]) / span, variance, 1, w=1 / variance)
-    darkest, brightest = np.nanmin(sites), np.nanmax(sites)
-    knots = np.linspace(darkest, min(brightest, darkest + 200 * span), 4 * CURVE_KNOTS)
-    line = (base + max(gain, 0) * (knots - brightness[0]) / span).clip(variance.min() / 2)
-    typical = np.interp(brightness, knots, line).mean()
-    spectrum = NoiseModel.white(typical**0.5).spectrum
-    return NoiseModel(spectrum, knots[0], knots[-1], line / typical, place=noise.place)
 
 
 def _as_clipped(noise: NoiseModel, values: Values) -> NoiseModel:

@@ -8,8 +8,9 @@ from potdenoise.arrays import Array
 from potdenoise.engine.bands.stack import Stack
 from potdenoise.engine.conversion import native
 from potdenoise.engine.survey import read_sample
-from potdenoise.noise.estimation import estimate_from_patches, sensor_noise
+from potdenoise.noise.estimation import estimate_from_patches
 from potdenoise.noise.model import NoiseModel
+from potdenoise.noise.sensor import line_noise
 from potdenoise.noise.stabilising import Stabiliser
 from potdenoise.noise.values import spread_pixels
 
@@ -30,8 +31,14 @@ def shot_noise(stack: Stack) -> NoiseModel | None:
         dark, bright = noise.deviation(np.quantile(values, [0.05, 0.95]))
         if bright <= GROWTH * dark:
             return None
-    noise = sensor_noise(patches)
-    return noise if np.ptp(noise.curve) else None
+    # A line, as photons and read noise give. A freer curve would bend the bands out of proportion.
+    brightness = np.sort(spread_pixels(patches)[:, 0])
+    brightness = brightness[len(brightness) // 50 : -len(brightness) // 50]
+    variance = estimate_from_patches(patches).deviation(brightness) ** 2
+    if not (variance.all() and np.ptp(brightness)):
+        return None
+    gain, base = np.polyfit(brightness - brightness[0], variance, 1, w=1 / variance)
+    return line_noise(patches, brightness[0], max(base, variance.min()), gain) if gain > 0 else None
 
 
 def stabilised(stack: Stack, stabiliser: Stabiliser) -> Stack:
