@@ -76,6 +76,7 @@ def stand_ins(tmp_path_factory, samples, sample_pair):
     stack = np.random.default_rng(0).poisson(clean[..., 0], (8, 96, 96)).astype(np.uint16)
     for name in ("stack.ome.tif", "slide.ome.tif", "cube.tif", "burst.tif"):
         tifffile.imwrite(folder / name, stack)
+    pytest.importorskip("astropy.io.fits").writeto(folder / "light.fits", stack[0])
     zarr.save_array(folder / "slide.ome.zarr", stack[0])
     np.save(folder / "patches.npy", stack.reshape(-1, 16, 16))
     for name in ("model", "large", "topographic", "complex-cells"):
