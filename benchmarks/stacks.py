@@ -40,7 +40,9 @@ def stacks(data: Path, with_bm4d: bool) -> None:
             import bm4d
 
             theirs, their_seconds = timed(partial(bm4d.bm4d, noisy, sigma))
-            line += f"; bm4d {score(clean, theirs):.2f} dB in {their_seconds / seconds:.0f} times that"
+            line += (
+                f"; bm4d {score(clean, theirs):.2f} dB in {their_seconds / seconds:.0f} times that"
+            )
         print(line, flush=True)
 
 
