@@ -37,7 +37,9 @@ def mended(pixels: Array, hidden: Array | None, noise: NoiseModel, step: int) ->
 
 def _heights(plane: Array, rows: Array, columns: Array, step: int) -> tuple[Array, Array]:
     """The median of the eight pixels `step` from each place, and how far above it the place is."""
-    around = np.median([plane[rows + step * y, columns + step * x] for y, x in BESIDE + CORNERS], axis=0)
+    around = np.median(
+        [plane[rows + step * y, columns + step * x] for y, x in BESIDE + CORNERS], axis=0
+    )
     return around, plane[rows, columns] - around
 
 

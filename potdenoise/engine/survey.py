@@ -15,11 +15,12 @@ from potdenoise.image.image import Page
 from potdenoise.image.samples import straighten
 from potdenoise.noise.along import STEADY, Along, fixed_share, slow_changes
 from potdenoise.noise.blocks import cut_blocks
-from potdenoise.noise.content import bayer_pattern, behave_as_colour, is_mask, is_star_field
+from potdenoise.noise.content import bayer_pattern, behave_as_colour, is_mask
 from potdenoise.noise.estimation import estimate_from_patches
 from potdenoise.noise.model import NoiseModel
 from potdenoise.noise.sampling import sample_spans
 from potdenoise.noise.sensor import mosaic_noise
+from potdenoise.noise.stars import is_star_field
 from potdenoise.noise.values import clipped_range, read_values, robust_range, spread_pixels
 from potdenoise.threads import one_blas_thread
 

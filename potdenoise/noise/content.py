@@ -1,4 +1,4 @@
-"""What kind of picture a sample is from: colours or dyes, a mosaic, a field of stars.
+"""What kind of picture a sample is from: colours or dyes, a mask, a mosaic.
 
 Samples are float64 (frames, height, width, channels), NaN where pixels are hidden.
 """
@@ -6,11 +6,9 @@ Samples are float64 (frames, height, width, channels), NaN where pixels are hidd
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.noise.blocks import BLOCK_SIDE, FARTHEST, scaled
+from potdenoise.noise.blocks import BLOCK_SIDE
 from potdenoise.noise.colour import cosine_transform
-from potdenoise.noise.model import NoiseModel, frequency_radii
-from potdenoise.noise.sampling import PATCH_SIDE
-from potdenoise.noise.values import Values, spread_pixels
+from potdenoise.noise.values import spread_pixels
 
 FEWEST_BLOCKS = 12
 # Channels are a colour if their finest detail, which is mostly noise, correlates as much as this.
@@ -23,10 +21,6 @@ CLEAR_DETAIL = 0.2  # times the noise's power
 MOSAIC_CONTRAST = 5
 FAINTEST_MOSAIC = 0.15  # of the noise. Demosaicing can leave a fainter pattern.
 OPAQUE_SHARE = 0.15
-STAR_HEIGHT = 3.5  # deviations of the background, once blurred about as a star is
-AROUND = (0, 4), (1, 7), (4, 8), (7, 7), (8, 4), (7, 1), (4, 0), (1, 1)  # a ring about (4, 4)
-ROUGHEST_SKY = 2  # times what its noise alone would give
-EMPTY_SKY = 0.5  # deviations of the noise, within which its background lies
 
 
 def behave_as_colour(blocks: Array) -> bool:
@@ -95,37 +89,3 @@ def bayer_pattern(blocks: Array) -> str:
             unclear = max(main, anti) < 2 * min(main, anti)  # then the brighter diagonal is green
             return "GRBG" if (differences[2].mean() > 0 if unclear else main < anti) else "RGGB"
     return ""
-
-
-def is_star_field(sample: Array, values: Values, noise: NoiseModel) -> bool:
-    """Whether a smooth background shows little but noise and bright points."""
-    side = PATCH_SIDE
-    if min(sample.shape[1:3]) < side or noise.sigma == 0:
-        return False
-    grid = np.lib.stride_tricks.sliding_window_view(sample, (side, side), (1, 2))[:, ::side, ::side]
-    places = np.argwhere(np.ones(grid.shape[:3]))
-    patches = scaled(grid[*places[:: 1 + len(places) // 80].T], values).mean(axis=1)
-    blur = np.exp(-0.5 * ((np.arange(side) - np.arange(3, side - 2, 2)[:, None]) / 1.5) ** 2)
-    blur = (blur / blur.sum(axis=1, keepdims=True)).astype(np.float32)
-    soft = blur @ patches.clip(-FARTHEST, FARTHEST) @ blur.T
-    inner = soft.shape[1] - 8
-    around = np.sort([soft[:, y : y + inner, x : x + inner] for y, x in AROUND], axis=0)
-    # A slope does not move the middle two, and nor does one star.
-    background = (around[3] + around[4]) / 2
-    passed = np.exp(-((2 * np.pi * 1.5 * frequency_radii()) ** 2))
-    blurred = np.sqrt((noise.spectrum[0] * passed).mean() / sample.shape[-1]) / noise.sigma
-    deviation = noise.deviation(values.centre + values.span * background) * blurred / values.span
-    heights = (soft[:, 4:-4, 4:-4] - background) / (deviation + 1e-30)
-    if not (known := np.isfinite(heights)).any():
-        return False
-    clearances = ((soft[:, 4:-4, 4:-4] - around[-1]) / (deviation + 1e-30))[known]
-    low, middle = np.quantile(heights := heights[known], [0.16, 0.5])
-    roughness = max(middle - low, 0.5)
-    bright, dark = (way * (heights - middle) > STAR_HEIGHT * roughness for way in (1, -1))
-    # An edge, a ridge or a blob is bright on some side too.
-    points = np.mean(bright & (clearances > 0.6 * heights))
-    if points > max(0.0005 + 3 * dark.mean(), bright.mean() / 3):
-        return bool(roughness < ROUGHEST_SKY)
-    # A telescope's frame can be so empty that the sample misses its stars.
-    unevenness = np.ptp(np.quantile(background[known], [0.1, 0.9])) * values.span / noise.sigma
-    return bool(unevenness < EMPTY_SKY and np.ptp(noise.spectrum) > 0)

@@ -74,7 +74,11 @@ def _powers(details: Array) -> tuple[Array, Array, Array]:
         axes = np.linalg.eigh(weighted[~half].T @ weighted[~half]).eigenvectors
         terms[half] = flat[half] @ axes
         shares[half] = np.square(axes[:, :QUIET]).reshape(BAYER_SITES, -1).sum(axis=1) / QUIET
-    return np.square(terms[:, :QUIET]).mean(axis=1), np.square(terms[:, -LOUD:]).mean(axis=1), shares
+    return (
+        np.square(terms[:, :QUIET]).mean(axis=1),
+        np.square(terms[:, -LOUD:]).mean(axis=1),
+        shares,
+    )
 
 
 def _fitted_ends(power: Array, texture: Array, along: Array) -> tuple[float, float]:
