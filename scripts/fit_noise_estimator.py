@@ -1,4 +1,4 @@
-"""Fit the noise estimator's network on simulated noise. The defaults made models/noise.npz."""
+"""Fit the noise estimator's network on simulated noise."""
 
 import argparse
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from rich.progress import track
 
-from potdenoise.archive import Archive
+from potdenoise.archive import Archive, read_archive
 from potdenoise.files.finding import find_images
 from potdenoise.files.reading import read_pictures
 from potdenoise.noise.network import ARCHIVE_KIND
@@ -21,14 +21,18 @@ def main() -> None:
     parser.add_argument("--examples", type=int, default=60000)
     parser.add_argument("--steps", type=int, default=24000)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--from", dest="start", type=Path, help="weights to fit further")
     options = parser.parse_args()
     examples, steps, seed = options.examples, options.steps, options.seed
 
     pages = (read_pictures(path)[0] for path in find_images([options.photos], recursive=True))
     photos = [page if page.ndim == 3 else np.dstack([page] * 3) for page in pages]
     groups = make_exercises(photos, examples, seed)
-    weights = initial_weights(groups[0], seed)
-    list(track(fit(weights, groups, steps, 3e-3, seed), "Fitting", steps))
+    weights = (
+        read_archive(options.start).arrays if options.start else initial_weights(groups[0], seed)
+    )
+    rate = 1e-3 if options.start else 3e-3
+    list(track(fit(weights, groups, steps, rate, seed), "Fitting", steps))
     settings = {"photos": len(photos), "examples": examples, "steps": steps, "seed": seed}
     Archive(ARCHIVE_KIND, weights, settings).save(options.output)
 

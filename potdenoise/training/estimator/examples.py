@@ -7,29 +7,29 @@ from scipy import ndimage
 
 from potdenoise.arrays import Array
 from potdenoise.training.simulation import sources
-from potdenoise.training.simulation.drawings import lattice
+from potdenoise.training.simulation.drawings import granules, lattice
 from potdenoise.training.simulation.scenes import random_scene
 from potdenoise.training.simulation.sources import Example, Generator, Source
-from potdenoise.training.simulation.tools import LUMA, WHITE, smooth_field
+from potdenoise.training.simulation.tools import LUMA, WHITE, smooth_field, through_jpeg
 
 # Each source's share of the examples, how often it is in colour, and how often its scene is soft.
 SOURCES: dict[Source, tuple[float, float, float]] = {
     sources.untouched: (0.25, 0.65, 0.08),
-    sources.white: (0.17, 0.4, 0.12),
+    sources.white: (0.15, 0.4, 0.12),
     sources.compressed_white: (0.035, 0.6, 0.2),
     sources.correlated: (0.045, 0.55, 0.5),
     sources.enlarged: (0.04, 0.4, 0.0),
     sources.camera: (0.07, 0.95, 0.8),
-    sources.developed: (0.17, 1.0, 0.8),
+    sources.developed: (0.16, 1.0, 0.8),
     sources.edited: (0.025, 1.0, 0.5),
-    sources.film: (0.03, 0.8, 0.95),
+    sources.film: (0.06, 0.8, 0.95),
     sources.magnitude: (0.01, 0.0, 0.6),
     sources.detector: (0.10, 0.12, 0.7),
     sources.few_photons: (0.025, 0.08, 0.8),
     sources.multiplied: (0.01, 0.0, 0.8),
     sources.speckled: (0.02, 0.65, 0.3),
 }
-TEXTURE_SHARE = 0.15  # of the crisp scenes
+TEXTURE_SHARE = 0.2  # of the crisp scenes
 
 
 def random_example(photos: Sequence[Array], side: int, rng: Generator) -> Example:
@@ -68,12 +68,16 @@ def _calmest_detail(photo: Array) -> float:
 
 
 def _texture(photos: Sequence[Array], side: int, channels: int, rng: Generator) -> Array:
-    """The busiest of some small crops, spread over the frame, around a subject or not."""
-    crops = (random_scene(photos, 64, channels, rng) for _ in range(rng.integers(2, 9)))
-    scene = np.pad(max(crops, key=_calmest_detail), [(side, 0), (side, 0), (0, 0)], "symmetric")
-    scene = scene[7 : 7 + side, 7 : 7 + side]
-    scene = scene * np.exp(rng.uniform(0, 0.2) * smooth_field(side, 3, rng))[..., None]
-    subject = smooth_field(side, 3, rng)[..., None] > rng.uniform(0, 2)
+    """Sand, or the busiest of some small crops, over the frame, around a subject or not."""
+    if rng.random() < 0.4:
+        scene = through_jpeg(granules(side, rng), int(rng.integers(85, 99)), 2)
+        scene = scene if channels == 3 else scene @ LUMA[:, None]
+    else:
+        crops = (random_scene(photos, 64, channels, rng) for _ in range(rng.integers(2, 9)))
+        scene = np.pad(max(crops, key=_calmest_detail), [(side, 0), (side, 0), (0, 0)], "symmetric")
+        scene = scene[7 : 7 + side, 7 : 7 + side]
+        scene = scene * np.exp(rng.uniform(0, 0.2) * smooth_field(side, 3, rng))[..., None]
+    subject = smooth_field(side, 3, rng)[..., None] > rng.uniform(0, 1.6)
     return np.where(subject, random_scene(photos, side, channels, rng), scene)
 
 
@@ -83,9 +87,12 @@ def _scene(photos: Sequence[Array], side: int, channels: int, soft: bool, rng: G
     photo = [photos[int(rng.integers(len(photos)))]]
     if not soft and rng.random() < TEXTURE_SHARE:
         scene = _texture(photos, side, channels, rng)
-    elif side >= 128 and rng.random() < 0.5:  # four places, as a large image's samples would be
-        parts = [random_scene(photo, side // 2, channels, rng, soft) for _ in range(4)]
-        scene = np.vstack([np.hstack(parts[:2]), np.hstack(parts[2:])])
+    elif side >= 128 and rng.random() < 0.6:  # many places, as a large image's sample has
+        count = 2 if rng.random() < 0.4 else side // 64
+        parts = [random_scene(photo, side // count, channels, rng, soft) for _ in range(count**2)]
+        # Light and dark parts lie together, as sky and ground do.
+        parts = sorted(parts, key=np.mean, reverse=True) if rng.random() < 0.5 else parts
+        scene = np.vstack([np.hstack(parts[at::][:count]) for at in range(0, count**2, count)])
     else:
         scene = random_scene(photo, side, channels, rng, soft)
     if rng.random() < (0.06 if soft else 0.2):  # texture all over, the hardest to tell from noise

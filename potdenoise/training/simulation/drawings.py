@@ -80,6 +80,31 @@ def lattice(side: int, rng: np.random.Generator) -> Array:
     return scene.clip(0, WHITE).astype(np.float32)
 
 
+def granules(side: int, rng: np.random.Generator) -> Array:
+    """(side, side, 3) of sand, gravel or stone under a slanting light, coarser where it is nearer."""
+    width, angle = log_uniform(rng, 0.45, 1.2), rng.uniform(0, 2 * np.pi)
+    near = np.linspace(-1, 1, side)[:, None] * rng.uniform(0.2, 1) + 0.3 * smooth_field(
+        side, 3, rng
+    )
+    stretch = np.array([rng.uniform(0.6, 1), 1])
+    layers = []
+    for scale in width, width * rng.uniform(1.3, 2.2):
+        relief, shade = ndimage.gaussian_filter(
+            rng.normal(size=(2, side, side)), (0, *scale * stretch)
+        )
+        down, across = np.gradient(relief)
+        lit = down * np.sin(angle) + across * np.cos(angle)
+        layer = rng.uniform(0.2, 1) * lit / lit.std() + shade / shade.std()
+        layers.append(layer / layer.std())
+    share = (0.5 + near / 2).clip(0, 1)
+    grains = np.sinh(0.4 * ((1 - share) * layers[0] + share * layers[1]) + rng.uniform(-0.6, 0.3))
+    grains = (grains - grains.mean()) / grains.std() * log_uniform(rng, 0.04, 0.25)
+    grains *= np.exp(rng.uniform(0.05, 0.3) * smooth_field(side, int(rng.integers(3, 14)), rng))
+    light = np.exp(rng.uniform(0.02, 0.15) * smooth_field(side, int(rng.integers(3, 16)), rng))
+    colour = rng.uniform(60, 190) * rng.uniform(0.75, 1.1, 3)
+    return (((1 + grains) * light)[..., None] * colour).clip(0, WHITE).astype(np.float32)
+
+
 def lights(side: int, rng: np.random.Generator) -> Array:
     """(side, side, 3) to add to a scene: hot pixels, stars or lamps, up to far beyond white."""
     count = max(1, int(side**2 * log_uniform(rng, 1e-4, 1.5e-3)))

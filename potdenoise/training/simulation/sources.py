@@ -125,10 +125,16 @@ def film(scene: Array, rng: Generator) -> Example:
     draws = rng.standard_normal((2, *scene.shape), np.float32)
     width = log_uniform(rng, 0.4, 1.6)
     grain = ndimage.gaussian_filter(draws[0, ..., :1], width, axes=(0, 1))
-    dyes = ndimage.gaussian_filter(draws[1], width * rng.uniform(1, 2), axes=(0, 1))
-    grain = grain / grain.std() + log_uniform(rng, 0.1, 1) * dyes / dyes.std()
-    grain += rng.uniform(0, 1.5) * (grain - ndimage.uniform_filter(grain, (3, 3, 1)))
-    grain *= log_uniform(rng, 2.5, 14) / grain.std()
+    dyes = ndimage.gaussian_filter(draws[1], width * rng.uniform(1, 3), axes=(0, 1))
+    # A scanner sharpens the brightness alone, and often hard.
+    coarse = ndimage.gaussian_filter(grain, rng.uniform(0.7, 1.8), axes=(0, 1))
+    grain += log_uniform(rng, 0.1, 6) * (grain - coarse)
+    grain = grain / grain.std() + log_uniform(rng, 0.03, 1) * dyes / dyes.std()
+    grain *= log_uniform(rng, 2, 14) / grain.std()
+    if rng.random() < 0.5:  # shadows in which the film is clear
+        grain *= np.tanh(scene.mean(axis=2, keepdims=True) / log_uniform(rng, 20, 150)) ** 2
+    if rng.random() < 0.5:
+        scene = (scene * rng.uniform(0.5, 1.4, scene.shape[2]).astype(np.float32)).clip(0, WHITE)
     return _with_contrast(scene, grain, rng.uniform(0.2, 0.8), log_uniform(rng, 35, 160), rng)
 
 
