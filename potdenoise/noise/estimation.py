@@ -20,6 +20,9 @@ LINEAR_KNEES = 24  # over a wider range, evenly spaced knots would skip most of 
 LEAST_PLACE = 1e-8  # the filters need a level above zero, even where there is no noise
 # Between these chances that there is noise, its deviation rises from none to the whole estimate.
 DOUBT = (0.05, 0.8)
+# Factors on the deviation, for noise that is not white and for a colour camera's. They set in over
+# this range of the log of the spectrum's mean, less the mean of its log.
+SMOOTHED_MARGIN, CAMERA_MARGIN, UNEVEN_SPECTRUM = 1.07, 1.2, (0.1, 0.4)
 MEDIAN_SIZE_OF_A_NORMAL = 0.6745
 # With a deviation of fewer quantisation steps, a pile at zero may be counts of no photons, whose
 # mean is true as it stands.
@@ -56,7 +59,17 @@ def estimate_from_patches(patches: Array, sigma: float | None = None) -> NoiseMo
         noise = noise.scaled(float(np.interp(noisy, DOUBT, (0, 1))))
     else:
         noise = _shaped_noise(answer, evidence, channels, grid)
+        noise = _with_margin(noise, (channels == 3) * chance[Kind.SENSOR] / (noisy + 1e-9))
     return _as_clipped(noise, values) if chance[Kind.SENSOR] < noisy / 2 else noise
+
+
+def _with_margin(noise: NoiseModel, from_camera: float) -> NoiseModel:
+    """Noise that was smoothed is read less surely, and reading too little costs the most."""
+    if noise.sigma == 0:
+        return noise
+    unevenness = np.log(noise.spectrum[0].mean()) - np.log(noise.spectrum[0]).mean()
+    margin = SMOOTHED_MARGIN + from_camera * (CAMERA_MARGIN - SMOOTHED_MARGIN)
+    return noise.scaled(float(np.interp(unevenness, UNEVEN_SPECTRUM, (1, margin))))
 
 
 def _as_clipped(noise: NoiseModel, values: Values) -> NoiseModel:
