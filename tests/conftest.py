@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ from potdenoise.noise.network import polar_frequencies
 
 ROOT = Path(__file__).parent.parent
 
+# PyTorch's threads would spin for each other, which on a busy machine takes fifty times as long.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
 

@@ -1,5 +1,6 @@
 """`potdenoise train`: its options."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -101,6 +102,8 @@ def command(
     ] = None,
 ) -> None:
     """Train a model on clean images. Ctrl-C saves a checkpoint, and --resume goes on from it."""
+    # PyTorch's threads would spin for each other, which on a busy machine takes many times as long.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from potdenoise.cli.train_run import run
 
     of_the_run = {"sources", "output", "resume", "force", "device", "threads", "as_json", "quiet"}

@@ -18,7 +18,7 @@ def random_stage(stride, rng):
 
 @pytest.mark.parametrize("stride", [2, 4])
 @pytest.mark.parametrize("turn", [lambda a: np.rot90(a, axes=(1, 2)), lambda a: a[:, ::-1]])
-def test_turning_the_image_turns_the_result(stride, turn):
+def test_turning_the_image_turns_the_result(stride, turn, in_float32):
     rng = np.random.default_rng(0)
     run = Runner((random_stage(stride, rng),), NoiseModel.white(1, 3).spectrum)
     noisy, level = rng.standard_normal((3, 32, 32), np.float32), np.ones((32, 32), np.float32)

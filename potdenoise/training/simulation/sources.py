@@ -48,6 +48,7 @@ class Example:
 
     def in_grey(self) -> "Example":
         clean, noisy = (image @ LUMA[:, None] for image in (self.clean, self.noisy))
+        clean = np.rint(clean) if self.kind == Kind.NONE else clean
         return Example(self.kind, clean, np.rint(noisy), self.sigma * float(np.linalg.norm(LUMA)))
 
 
