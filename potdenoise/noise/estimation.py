@@ -20,9 +20,10 @@ LINEAR_KNEES = 24  # over a wider range, evenly spaced knots would skip most of 
 LEAST_PLACE = 1e-8  # the filters need a level above zero, even where there is no noise
 # Between these chances that there is noise, its deviation rises from none to the whole estimate.
 DOUBT = (0.05, 0.8)
-# Factors on the deviation, for noise that is not white and for a colour camera's. They set in over
-# this range of the log of the spectrum's mean, less the mean of its log.
-SMOOTHED_MARGIN, CAMERA_MARGIN, UNEVEN_SPECTRUM = 1.07, 1.2, (0.1, 0.4)
+# Factors on the deviation: for a flat spectrum, which the network reads a little high, for smoothed
+# noise, and for a colour camera's.
+FLAT_MARGIN, SMOOTHED_MARGIN, CAMERA_MARGIN = 0.97, 1.09, 1.26
+UNEVEN_SPECTRUM = (0.1, 0.4)  # from flat to smoothed: the log of its mean, less the mean of its log
 MEDIAN_SIZE_OF_A_NORMAL = 0.6745
 # With a deviation of fewer quantisation steps, a pile at zero may be counts of no photons, whose
 # mean is true as it stands.
@@ -69,7 +70,7 @@ def _with_margin(noise: NoiseModel, from_camera: float) -> NoiseModel:
         return noise
     unevenness = np.log(noise.spectrum[0].mean()) - np.log(noise.spectrum[0]).mean()
     margin = SMOOTHED_MARGIN + from_camera * (CAMERA_MARGIN - SMOOTHED_MARGIN)
-    return noise.scaled(float(np.interp(unevenness, UNEVEN_SPECTRUM, (1, margin))))
+    return noise.scaled(float(np.interp(unevenness, UNEVEN_SPECTRUM, (FLAT_MARGIN, margin))))
 
 
 def _as_clipped(noise: NoiseModel, values: Values) -> NoiseModel:
