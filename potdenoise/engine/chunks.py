@@ -9,7 +9,7 @@ import numpy as np
 
 from potdenoise.arrays import Array
 from potdenoise.engine.constant import LARGEST, Constancy
-from potdenoise.engine.frames.groups import cell_edges
+from potdenoise.engine.frames.groups import cell_edges, cells_over
 from potdenoise.engine.loop import denoise_region
 from potdenoise.engine.plan import frames_at_once, neighbour_axis
 from potdenoise.engine.settings import Run
@@ -20,6 +20,7 @@ from potdenoise.engine.units import make_unit
 from potdenoise.image.axes import Axes
 from potdenoise.image.image import Page
 from potdenoise.image.lazy import placed
+from potdenoise.image.tiles import relative, sides
 from potdenoise.noise.along import sampled_frames
 from potdenoise.noise.colour import GROUP
 from potdenoise.noise.model import NoiseModel
@@ -51,7 +52,10 @@ def denoise_chunks(image: Any, channel_axis: int | None, names: str | None, run:
         }
         margins = dict.fromkeys(joined, margin)
     else:
-        joined = {a: tuple(np.diff(cell_edges(source.shape[a])).tolist()) for a in (rows, columns)}
+        joined = {
+            axis: _joined(np.diff(cell_edges(source.shape[axis])).tolist(), margin, margin)
+            for axis in (rows, columns)
+        }
         margins = dict.fromkeys(joined, margin) | {along: GROUP}
         steps = da.core.normalize_chunks(frames_at_once(page), source.shape[along : along + 1])
         joined[along] = _joined(steps[0], GROUP, GROUP)
@@ -138,5 +142,8 @@ def _denoise_chunk(
     held = enumerate(chunk.reshape(-1, *chunk.shape[ROWS:]), max(0, frames.start - GROUP))
     sources = {frame: placed(pixels, outer, page.shape) for frame, pixels in held}
     units = [make_unit(found, run, count) for found in surveys.item()]
-    results = denoise_region(page, sources, units, frames, (rows, columns), run)
-    return np.asarray(results, chunk.dtype).reshape(block_info[None]["chunk-shape"])
+    region = rows, columns
+    result = np.empty((len(frames), *sides(region), page.shape[2]), chunk.dtype)
+    for part in [region] if along is None else cells_over(region, page.shape):
+        result[:, *relative(part, region)] = denoise_region(page, sources, units, frames, part, run)
+    return result.reshape(block_info[None]["chunk-shape"])

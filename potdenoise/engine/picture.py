@@ -120,8 +120,7 @@ class PictureUnit(Unit):
         if self.sparse:
             small = binned(part.planes)
             level = self.sparse.binned_level(self.level(part, small[0], 2))
-            small = self.filter.run(small, level, whole(small.shape[1:]))
-            coarse = enlarged(small)[:, *needed]
+            coarse = enlarged(self.filter.run(small, level, whole(small.shape[1:])))[:, *needed]
             share = self.sparse.share(self.found.centre + coarse[0] * np.float64(self._brightness))
             estimate += share * (coarse - estimate)
         return estimate

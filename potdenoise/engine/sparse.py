@@ -3,7 +3,7 @@
 Where the light is that sparse, the result comes from a copy that is binned two by two.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from potdenoise.noise.model import NoiseModel, frequency_radii
 from potdenoise.noise.values import spread_pixels
 
 # In photons a pixel: up to the first the binned copy serves alone, and from the second not at all.
-PHOTONS = (0.5, 1.5)
+PHOTONS = (0.9, 2.4)
 ENLARGING_REACH = 4
 # Keys' cubic, a quarter of a pixel from a sample.
 TAPS = np.array([-3, 29, 111, -9], np.float32) / 128
@@ -37,9 +37,17 @@ class Sparse:
             return None
         return cls(dark, deviation**2 / light, (light / deviation) ** 2)
 
+    def counted(self, noise: NoiseModel) -> NoiseModel:
+        """`noise`, whose estimate saw few bright parts, with at least the photons' own variance."""
+        brightest = self.dark + 2 * PHOTONS[1] * self.photon
+        knots = np.linspace(self.dark, max(brightest, noise.brightest), 1024)
+        variance = np.maximum(noise.deviation(knots) ** 2, self.photon * (knots - self.dark))
+        curve = variance / noise.sigma**2
+        return replace(noise, darkest=knots[0], brightest=knots[-1], curve=curve, knee=None)
+
     def binned_level(self, level: Array) -> Array:
         """A level read from so few photons is itself noisy, and must not fall too low."""
-        return np.float32(0.75) * level + np.float32(0.02 / self.photons)
+        return np.float32(0.9) * level + np.float32(0.01 / self.photons)
 
     def share(self, brightness: Array) -> Array:
         """Of the binned copy in the result."""

@@ -146,7 +146,7 @@ def _survey_layer(
         noise, along = _noise_along(patches, noise, settings, frames)
     low, centre, high = robust_range(np.sort(spread_pixels(patches).mean(axis=1)))
     keep_flux, sparse = settings.keep_flux, Sparse.of(patches, noise)
-    photons = sparse.photons if sparse else np.inf
+    noise, photons = (sparse.counted(noise), sparse.photons) if sparse else (noise, np.inf)
     if keep_flux is None:
         keep_flux = page.photometric or (
             photons > PHOTONS[0] and is_star_field(patches, values, noise)

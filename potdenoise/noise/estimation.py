@@ -23,6 +23,7 @@ DOUBT = (0.05, 0.8)
 # Factors on the deviation: for a flat spectrum, which the network reads a little high, for smoothed
 # noise, and for a colour camera's.
 FLAT_MARGIN, SMOOTHED_MARGIN, CAMERA_MARGIN = 0.97, 1.09, 1.26
+SURE_SENSOR = (0.6, 0.85)  # the chances over which the camera's margin sets in
 UNEVEN_SPECTRUM = (0.1, 0.4)  # from flat to smoothed: the log of its mean, less the mean of its log
 MEDIAN_SIZE_OF_A_NORMAL = 0.6745
 # With a deviation of fewer quantisation steps, a pile at zero may be counts of no photons, whose
@@ -60,7 +61,8 @@ def estimate_from_patches(patches: Array, sigma: float | None = None) -> NoiseMo
         noise = noise.scaled(float(np.interp(noisy, DOUBT, (0, 1))))
     else:
         noise = _shaped_noise(answer, evidence, channels, grid)
-        noise = _with_margin(noise, (channels == 3) * chance[Kind.SENSOR] / (noisy + 1e-9))
+        sensor = float(np.interp(chance[Kind.SENSOR] / (noisy + 1e-9), SURE_SENSOR, (0, 1)))
+        noise = _with_margin(noise, sensor * (channels == 3))
     return _as_clipped(noise, values) if chance[Kind.SENSOR] < noisy / 2 else noise
 
 

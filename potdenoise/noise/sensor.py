@@ -62,7 +62,7 @@ def _patches(sites: Array) -> tuple[Array, Array] | None:
 
 
 def _powers(details: Array) -> tuple[Array, Array, Array]:
-    """Each patch's power in the quiet and in the loud directions, and its sites' shares in the first.
+    """By patch: its power in the quiet and the loud directions, and the sites' quiet shares.
 
     Each half of the patches gets the other half's directions, or chance would make them too quiet.
     """

@@ -150,7 +150,7 @@ def test_fewer_pixels_than_bands_come_back_sane(size):
 
 def test_a_cube_without_noise_is_all_but_unchanged():
     clean = mixture()[0]
-    np.testing.assert_allclose(denoise_bands(clean), clean, atol=0.05)
+    assert error(clean, denoise_bands(clean)) < 0.005 * clean.std()
 
 
 def test_memory_stays_near_the_size_of_the_cube():

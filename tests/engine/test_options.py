@@ -51,10 +51,11 @@ def test_faint_stars_on_a_nebula_keep_their_flux(rng, sigma, colour):
 def test_hot_pixels_are_mended_and_sharp_stars_are_not(rng, gain):
     clean = 300 + stars(3000, 0.7)
     noisy = rng.poisson(clean).astype(np.uint16)
-    noisy[5::16, 7::16] += rng.integers(300, 9000, (16, 16), np.uint16)
+    hot = tuple(np.mgrid[0:256:32, 0:256:16] + rng.integers(0, 5, (2, 8, 16)))
+    noisy[hot] += rng.integers(300, 9000, (8, 16), np.uint16)
     noisy[9::64, 9::64] = 0
     result = denoise(noisy, hot_pixels=True)
-    assert np.abs(result - clean)[5::16, 7::16].max() < 30
+    assert np.abs(result - clean)[hot].max() < 30
     assert result[9::64, 9::64].min() > 270
     np.testing.assert_allclose(result[STARS], clean[STARS], rtol=0.08)
     assert gain(clean, noisy, result) > gain(clean, noisy, denoise(noisy)) + 9

@@ -118,7 +118,7 @@ def decoded(path, white):
             kind, colours = page.photometric.name, page.colormap
         if kind == "PALETTE":
             return colours.T[imagecodecs.tiff_decode(data).astype(int)] / 65535
-        if kind in ("MINISBLACK", "MINISWHITE", "RGB") and page.bitspersample > 1:
+        if kind in ("MINISBLACK", "MINISWHITE", "RGB", "SEPARATED") and page.bitspersample > 1:
             pixels = imagecodecs.tiff_decode(data) / white
             if page.extrasamples == (tifffile.EXTRASAMPLE.ASSOCALPHA,):
                 pixels[..., :3] /= np.maximum(pixels[..., 3:], 1e-9)

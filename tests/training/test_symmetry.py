@@ -13,7 +13,7 @@ from potdenoise.training.cascade.symmetry import completed, first_eighth, is_sym
 def random_stage(stride, rng):
     (stage,) = untrained([(1, stride, 24, 16)], 3, 0, rng)
     eighth = first_eighth(stage).with_weights(lambda each: each * rng.uniform(0.5, 2, each.shape))
-    return completed(eighth)
+    return completed(replace(eighth, analysis=eighth.analysis - eighth.analysis.mean(2)[..., None]))
 
 
 @pytest.mark.parametrize("stride", [2, 4])

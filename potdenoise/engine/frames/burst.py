@@ -10,7 +10,7 @@ import numpy as np
 
 from potdenoise.arrays import Array
 from potdenoise.engine.frames.motion import opencv_threads
-from potdenoise.engine.frames.registration import Registration, resampled
+from potdenoise.engine.frames.registration import Registration, resampled, resampled_sites
 from potdenoise.engine.result import Result
 from potdenoise.engine.settings import Run
 from potdenoise.engine.survey import Survey, read_sample, survey
@@ -84,9 +84,14 @@ def _mean(
     for other in others:
         planes = _planes(page, other.load(), found.centre)
         places = registration.places(np.nan_to_num(planes.mean(axis=0)))
-        for plane, reference in zip(planes, own, strict=True):
-            plane[:] = _exposed_like(resampled(plane, places), reference) - reference
-        del places
+        moved = (
+            resampled_sites(planes, places)
+            if page.mosaic
+            else (resampled(p, places) for p in planes)
+        )
+        for plane, each, reference in zip(planes, moved, own, strict=True):
+            plane[:] = _exposed_like(each, reference) - reference
+        del places, moved, each
         weight = _agreement(planes, level, found.noise)
         planes *= weight
         change += planes

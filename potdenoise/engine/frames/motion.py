@@ -20,7 +20,7 @@ WINDOW, VOTING_WINDOW = 9, 31  # at half the size
 # By how much a move must lower the log of the mismatch. Moving a part of a frame cuts it from its
 # surroundings, which costs more than a small gain is worth.
 SHIFT_GAIN, TURN_GAIN, LOCAL_GAIN = 0.02, 0.15, 1.2
-# Stretching repeats pixels, whose noise then passes for detail. No move may do more of it than this.
+# Stretching repeats pixels, whose noise then passes for detail. No move may do more than this.
 STRAIN = 0.15
 MATCHED = 3  # times the mismatch that noise leaves
 

@@ -1,6 +1,7 @@
 """Laying one shot of a burst on another, to a fraction of a pixel."""
 
 import math
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from potdenoise.engine.frames.motion import SMALLEST_SIDE, dense_flow, telling_p
 FIRST_PIXELS = 2**17  # in the copy in which the camera's motion is first sought
 # A part follows its own motion where that leaves this share of the mismatch, or less.
 LOCAL_SHARE, WINDOW = 0.5, 15
+SITE_BLUR = 0.8
 
 
 class Registration:
@@ -46,6 +48,17 @@ def resampled(plane: Array, places: Array) -> Array:
     height, width = plane.shape
     moved[cv2.inRange(places, (-0.5, -0.5), (width - 0.5, height - 0.5)) == 0] = np.nan
     return moved
+
+
+def resampled_sites(planes: Array, places: Array) -> Iterator[Array]:
+    """A mosaic's four planes. Each is aliased, so its detail is drawn from all the sites at once."""
+    smooth = [cv2.GaussianBlur(plane, (0, 0), SITE_BLUR) for plane in planes]
+    gains = [np.nanstd(each[::8, ::8]) + np.float32(1e-20) for each in smooth]
+    detail = np.empty([2 * side for side in planes.shape[1:]], np.float32)
+    for (y, x), plane, base, gain in zip(np.ndindex(2, 2), planes, smooth, gains, strict=True):
+        detail[y::2, x::2] = (plane - base) / gain
+    for (y, x), base, gain in zip(np.ndindex(2, 2), smooth, gains, strict=True):
+        yield resampled(base, places) + gain * resampled(detail, 2 * places + np.float32([x, y]))
 
 
 def _reduced(plane: Array, scale: float) -> Array:

@@ -102,7 +102,12 @@ class CascadeModel(TrainedModel):
         first = np.eye(count, 1, dtype=np.float32)[..., None] * np.float32(count**0.5)
         units = np.sqrt(spectrum.mean(axis=(1, 2))).clip(min=1e-3).astype(np.float32)
         gains = [first / unit for unit in units]
-        runners = [self._runner(cascade, s * g**2) for s, g in zip(spectrum, gains, strict=True)]
+        # Training seldom shows a plane with no noise at all.
+        spectra = (
+            s * (g**2 + 0.02 * g.max() ** 2 * (g == 0))
+            for s, g in zip(spectrum, gains, strict=True)
+        )
+        runners = [self._runner(cascade, each) for each in spectra]
 
         def run(planes: Array, level: Array, wanted: Region) -> Array:
             each = zip(runners, planes, gains, strict=True)

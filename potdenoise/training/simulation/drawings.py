@@ -81,7 +81,7 @@ def lattice(side: int, rng: np.random.Generator) -> Array:
 
 
 def granules(side: int, rng: np.random.Generator) -> Array:
-    """(side, side, 3) of sand, gravel or stone under a slanting light, coarser where it is nearer."""
+    """(side, side, 3) of sand or stone under a slanting light, coarser where it is nearer."""
     width, angle = log_uniform(rng, 0.45, 1.2), rng.uniform(0, 2 * np.pi)
     near = np.linspace(-1, 1, side)[:, None] * rng.uniform(0.2, 1) + 0.3 * smooth_field(
         side, 3, rng

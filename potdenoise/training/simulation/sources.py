@@ -135,7 +135,7 @@ def film(scene: Array, rng: Generator) -> Example:
     if rng.random() < 0.5:  # shadows in which the film is clear
         grain *= np.tanh(scene.mean(axis=2, keepdims=True) / log_uniform(rng, 20, 150)) ** 2
     if rng.random() < 0.5:
-        scene = (scene * rng.uniform(0.5, 1.4, scene.shape[2]).astype(np.float32)).clip(0, WHITE)
+        scene = (scene * (0.5 + 0.9 * rng.random(scene.shape[2:], np.float32))).clip(0, WHITE)
     return _with_contrast(scene, grain, rng.uniform(0.2, 0.8), log_uniform(rng, 35, 160), rng)
 
 
