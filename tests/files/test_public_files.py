@@ -116,10 +116,13 @@ def decoded(path, white):
         with tifffile.TiffFile(path) as file:
             page = file.pages.first
             kind, colours = page.photometric.name, page.colormap
+        if kind == "SEPARATED" and page.bitspersample == 16:
+            return tifffile.imread(path) / white
         if kind == "PALETTE":
             return colours.T[imagecodecs.tiff_decode(data).astype(int)] / 65535
-        if kind in ("MINISBLACK", "MINISWHITE", "RGB", "SEPARATED") and page.bitspersample > 1:
+        if kind in ("MINISBLACK", "MINISWHITE", "RGB") and page.bitspersample > 1:
             pixels = imagecodecs.tiff_decode(data) / white
+            pixels = 1 - pixels if kind == "MINISWHITE" else pixels
             if page.extrasamples == (tifffile.EXTRASAMPLE.ASSOCALPHA,):
                 pixels[..., :3] /= np.maximum(pixels[..., 3:], 1e-9)
             return np.atleast_3d(np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels)
