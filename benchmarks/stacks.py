@@ -1,13 +1,16 @@
 """Stacks with their neighbours, blind, beside plane by plane and the bm4d package."""
 
 import argparse
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import tifffile
+from commands import command_cost, noisy_scene
 from folders import read_folder
 from scipy import ndimage
 
@@ -59,6 +62,25 @@ def bursts(data: Path) -> None:
     print(f"merge gains {np.mean(gains):.2f} dB over one shot, and {min(gains):.2f} at least")
 
 
+def costs(folder: Path) -> None:
+    """The whole commands, on stacks of two lengths and on a burst of large photos."""
+    rng, frame = np.random.default_rng(0), noisy_scene(1024, 1024, "grey")
+    for count in 40, 400:
+        frames = (
+            rng.poisson(np.roll(frame, time, 1) / 4).astype(np.uint16) for time in range(count)
+        )
+        layout = {"shape": (count, *frame.shape), "dtype": np.uint16, "metadata": {"axes": "TYX"}}
+        tifffile.imwrite(stack := folder / "stack.tif", frames, **layout)
+        seconds, peak = command_cost("denoise", stack, "--force", "-q")
+        print(f"{count} frames of 1024 x 1024: {seconds:.1f} s, {peak / 1e6:.0f} MB", flush=True)
+    scene, shots = noisy_scene(3000, 4000), [folder / f"{number}.jpg" for number in range(8)]
+    for number, shot in enumerate(shots):
+        noisy = np.roll(scene, 3 * number, 1) + 8 * rng.standard_normal(scene.shape, np.float32)
+        imagecodecs.imwrite(shot, noisy.clip(0, 255).astype(np.uint8), level=92)
+    seconds, peak = command_cost("merge", *shots, "-q")
+    print(f"merge of eight 12-megapixel JPEGs: {seconds:.1f} s, {peak / 1e6:.0f} MB")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the public data folder")
@@ -66,6 +88,8 @@ def main() -> None:
     options = parser.parse_args()
     stacks(options.data, options.bm4d)
     bursts(options.data)
+    with tempfile.TemporaryDirectory() as folder:
+        costs(Path(folder))
 
 
 if __name__ == "__main__":

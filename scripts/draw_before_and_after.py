@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from skimage.data import hubble_deep_field
+from skimage.data import coffee, hubble_deep_field
 
 from potdenoise import denoise
 from potdenoise.files.figures import save_picture
@@ -23,10 +23,11 @@ def main() -> None:
     output = parser.parse_args().picture
     # Each image's crop, and the power that lifts its shadows.
     subjects = {
+        "A camera's own noise, brightened": (coffee(), np.s_[245:365, 130:250], 0.5),
         "Hubble's own noise, brightened": (hubble_deep_field(), np.s_[85:225, 215:355], 0.55),
         "A photo with added noise": (read_pictures(SAMPLE)[0], np.s_[20:160, 100:240], 1),
     }
-    figure = Figure(figsize=(12, 3.4), dpi=110, layout="constrained")
+    figure = Figure(figsize=(15, 2.8), dpi=110, layout="constrained")
     panels = iter(figure.subplots(1, 2 * len(subjects)))
     for name, (noisy, crop, power) in subjects.items():
         for title, image in ((name, noisy), ("Denoised", denoise(noisy))):

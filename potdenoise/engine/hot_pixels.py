@@ -26,11 +26,15 @@ def mended(pixels: Array, hidden: Array | None, noise: NoiseModel, step: int) ->
         plane = np.pad(plane, HOT_REACH, "reflect")
         rows, columns = np.nonzero(_lone_extremes(plane, step))
         around, height = _heights(plane, rows, columns, step)
+        deviation = noise.deviation(around)
+        far = abs(height) > DEVIATIONS * deviation
+        rows, columns, around, height, deviation = (
+            each[far] for each in (rows, columns, around, height, deviation)
+        )
         lit = np.array([_heights(plane, rows + y, columns + x, 2)[1] for y, x in BESIDE + CORNERS])
-        size, deviation = abs(height), noise.deviation(around)
-        hot = (size > DEVIATIONS * deviation) & (lit[:4].mean(axis=0) * height < SPILL * size**2)
+        hot = lit[:4].mean(axis=0) * height < SPILL * height**2
         # A glint lies in a texture, where light and shade beside it can cancel.
-        hot &= np.sqrt(np.square(lit).mean(axis=0)) < np.hypot(TEXTURE * size, 1.8 * deviation)
+        hot &= np.sqrt(np.square(lit).mean(axis=0)) < np.hypot(TEXTURE * height, 1.8 * deviation)
         result[rows[hot] - HOT_REACH, columns[hot] - HOT_REACH, sample] = around[hot]
     return result
 

@@ -5,6 +5,7 @@ share from local measures. `scripts/fit_fusion.py` fits it on simulated sequence
 """
 
 from functools import cache
+from itertools import pairwise, starmap
 
 import cv2
 import numpy as np
@@ -18,10 +19,11 @@ NEAR, WIDE, WIDEST = 3, 15, 81  # sides of the windows, at half the size
 UNREACHED = 4  # the unlikeness of a pixel that no group holds
 
 
-def unlikeness(frames: Array, variance: Array) -> tuple[Array, Array]:
+def unlikeness(frames: Array, variance: Array) -> tuple[list[Array], Array]:
     """Squared steps in a denoised group: each frame's to its nearer neighbour, and their mean."""
-    steps = [cv2.blur(np.square(step) / variance, (7, 7)) for step in np.diff(frames, axis=0)]
-    return np.minimum([steps[0], *steps], [*steps, steps[-1]]), np.mean(steps, axis=0)
+    steps = [cv2.blur(np.square(b - a) / variance, (7, 7)) for a, b in pairwise(frames)]
+    nearest = [steps[0], *starmap(np.minimum, pairwise(steps)), steps[-1]]
+    return nearest, sum(steps[1:], steps[0]) / np.float32(len(steps))
 
 
 def measures(noisy: Array, alone: Array, together: Array, unlike: Array, variance: Array) -> Array:

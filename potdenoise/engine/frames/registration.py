@@ -9,7 +9,7 @@ import numpy as np
 from potdenoise.arrays import Array
 from potdenoise.engine.frames.motion import SMALLEST_SIDE, dense_flow, telling_places
 
-FIRST_PIXELS = 2**17  # in the copy in which the camera's motion is first sought
+FIRST_PIXELS, MOST_PIXELS = 2**17, 2**20  # in the copies in which motion is sought
 # A part follows its own motion where that leaves this share of the mismatch, or less.
 LOCAL_SHARE, WINDOW = 0.5, 15
 SITE_BLUR = 0.8
@@ -19,7 +19,8 @@ class Registration:
     def __init__(self, brightness: Array) -> None:
         self.shape = brightness.shape
         coarse = max(2.0, math.sqrt(brightness.size / FIRST_PIXELS))
-        self.scales = [s for s in (coarse, 2.0, 2.0) if min(self.shape) >= s * SMALLEST_SIDE]
+        fine = max(2.0, math.sqrt(brightness.size / MOST_PIXELS))
+        self.scales = [s for s in (coarse, fine, fine) if min(self.shape) >= s * SMALLEST_SIDE]
         self.copies = {scale: _reduced(brightness, scale) for scale in self.scales}
         self.telling = {scale: telling_places(copy) for scale, copy in self.copies.items()}
 

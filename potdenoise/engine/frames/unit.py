@@ -20,7 +20,7 @@ from potdenoise.image.tiles import whole
 from potdenoise.noise.colour import GROUP, frame_matrix, frame_variances
 from potdenoise.threads import one_blas_thread, threaded_map
 
-GROUP_PIXELS = 2**23  # in all the groups that are under way, which bounds the memory
+GROUP_PIXELS = 2**22  # in all the groups that are under way, which bounds the memory
 
 
 @dataclass(frozen=True)
