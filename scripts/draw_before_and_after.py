@@ -1,6 +1,6 @@
-"""The README's picture: real noise and added noise, before and after `denoise` with no options.
+"""The README's picture: real cameras' noise, before and after `denoise` with no options.
 
-python scripts/draw_before_and_after.py docs/images/before-after.jpg
+python scripts/draw_before_and_after.py DATA/photos/cc0/gb82_night.png docs/images/before-after.jpg
 """
 
 import argparse
@@ -8,26 +8,28 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from skimage.data import coffee, hubble_deep_field
+from skimage.data import hubble_deep_field
 
 from potdenoise import denoise
 from potdenoise.files.figures import save_picture
 from potdenoise.files.reading import read_pictures
 
-SAMPLE = Path(__file__).parent.parent / "sample_images" / "colour_noisy.png"
-
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photo", type=Path)
     parser.add_argument("picture", type=Path)
-    output = parser.parse_args().picture
+    options = parser.parse_args()
     # Each image's crop, and the power that lifts its shadows.
     subjects = {
-        "A camera's own noise, brightened": (coffee(), np.s_[245:365, 130:250], 0.5),
-        "Hubble's own noise, brightened": (hubble_deep_field(), np.s_[85:225, 215:355], 0.55),
-        "A photo with added noise": (read_pictures(SAMPLE)[0], np.s_[20:160, 100:240], 1),
+        "A street at night, brightened": (
+            read_pictures(options.photo)[0],
+            np.s_[140:330, 0:190],
+            0.38,
+        ),
+        "Hubble's deep field, brightened": (hubble_deep_field(), np.s_[85:225, 215:355], 0.55),
     }
-    figure = Figure(figsize=(15, 2.8), dpi=110, layout="constrained")
+    figure = Figure(figsize=(12, 3.4), dpi=110, layout="constrained")
     panels = iter(figure.subplots(1, 2 * len(subjects)))
     for name, (noisy, crop, power) in subjects.items():
         for title, image in ((name, noisy), ("Denoised", denoise(noisy))):
@@ -35,7 +37,7 @@ def main() -> None:
             axes.imshow((image[crop] / 255) ** power, interpolation="nearest")
             axes.set_title(title)
             axes.set_axis_off()
-    save_picture(figure, output)
+    save_picture(figure, options.picture)
 
 
 if __name__ == "__main__":
