@@ -65,7 +65,7 @@ def bursts(data: Path) -> None:
 def costs(folder: Path) -> None:
     """The whole commands, on stacks of two lengths and on a burst of large photos."""
     rng, frame = np.random.default_rng(0), noisy_scene(1024, 1024, "grey")
-    for count in 40, 400:
+    for count in 64, 192:
         frames = (
             rng.poisson(np.roll(frame, time, 1) / 4).astype(np.uint16) for time in range(count)
         )

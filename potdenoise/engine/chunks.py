@@ -1,5 +1,6 @@
 """Denoising a Dask array lazily, with the result that the whole array would give."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -89,7 +90,7 @@ def _margin(run: Run) -> int:
     )
 
 
-def _joined(chunks: tuple[int, ...], margin: int, least: int) -> tuple[int, ...]:
+def _joined(chunks: Sequence[int], margin: int, least: int) -> tuple[int, ...]:
     joined = [0]
     for size in chunks:
         if joined[-1] >= max(least, margin):

@@ -17,7 +17,7 @@ from potdenoise.noise.colour import GROUP
 FEWEST_DEFAULT_BANDS = 8
 # A cube is held whole. Past this many values, a file that could stream does so unless told.
 LARGEST_DEFAULT_CUBE = 10**8
-STEP_BYTES, MOST_AT_ONCE = 2**27, 64
+STEP_BYTES, MOST_AT_ONCE = 2**26, 32
 
 
 @dataclass(frozen=True)

@@ -52,14 +52,16 @@ def resampled(plane: Array, places: Array) -> Array:
 
 
 def resampled_sites(planes: Array, places: Array) -> Iterator[Array]:
-    """A mosaic's four planes. Each is aliased, so its detail is drawn from all the sites at once."""
+    """A mosaic's four planes. Each is aliased, so its detail comes from all the sites."""
     smooth = [cv2.GaussianBlur(plane, (0, 0), SITE_BLUR) for plane in planes]
     gains = [np.nanstd(each[::8, ::8]) + np.float32(1e-20) for each in smooth]
     detail = np.empty([2 * side for side in planes.shape[1:]], np.float32)
     for (y, x), plane, base, gain in zip(np.ndindex(2, 2), planes, smooth, gains, strict=True):
         detail[y::2, x::2] = (plane - base) / gain
     for (y, x), base, gain in zip(np.ndindex(2, 2), smooth, gains, strict=True):
-        yield resampled(base, places) + gain * resampled(detail, 2 * places + np.float32([x, y]))
+        yield resampled(base, places) + gain * resampled(
+            detail, 2 * places + np.array([x, y], np.float32)
+        )
 
 
 def _reduced(plane: Array, scale: float) -> Array:
