@@ -25,7 +25,7 @@ from potdenoise.filters.cascade.stage import (
 from potdenoise.filters.model import TileFilter, TrainedModel
 
 # Pixels times planes in a tile. More would spare margins, but each thread holds several copies.
-TILE_VALUES = 2**21
+TILE_VALUES = 2**22
 
 
 @dataclass(frozen=True)
