@@ -10,6 +10,7 @@ from potdenoise.noise.model import SPECTRUM_SIDE, NoiseModel
 
 SAMPLED_FRAMES = 7
 BLOCK = 16
+FEWEST_BLOCKS = 24  # with fewer, a frame may have no calm one, and its scene would count
 # In log variance. A change of scene alone moves the measure by less, and so does a wrong estimate.
 STEADY, UNSHARED = 0.25, 0.4
 
@@ -33,7 +34,7 @@ def sampled_frames(count: int) -> list[int]:
 def slow_changes(patches: Array, noise: NoiseModel) -> Array:
     """For each frame of (frames, height, width, channels), a factor on the variance of `noise`."""
     energies = [_energies(frame, frame, noise) for frame in patches]
-    measured = [at for at, each in enumerate(energies) if each.size]
+    measured = [at for at, each in enumerate(energies) if each.size >= FEWEST_BLOCKS]
     if len(measured) < 3:
         return np.ones(len(patches))
     # The calmer blocks hold the least of the scene.

@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from potdenoise.arrays import Array
 from potdenoise.noise.blocks import FARTHEST, scaled
 from potdenoise.noise.model import NoiseModel, frequency_radii
-from potdenoise.noise.sampling import PATCH_SIDE
+from potdenoise.noise.sampling import PATCH_SIDE, WHOLE_PIXELS
 from potdenoise.noise.values import Values
 
 STAR_WIDTH = 1.5
@@ -34,7 +34,9 @@ def is_star_field(sample: Array, values: Values, noise: NoiseModel) -> bool:
     points = np.mean(bright & (clearances > 0.6 * heights))
     if points > max(0.0005 + 3 * dark.mean(), bright.mean() / 3):
         return True
-    # A telescope's frame can be so empty that the sample misses its stars.
+    # A telescope's large frame can be so empty that the sample misses its stars.
+    if len(sample) > 1 or sample[0, ..., 0].size < WHOLE_PIXELS / 2:
+        return False
     unevenness = np.ptp(np.quantile(background, [0.1, 0.9])) * values.span / noise.sigma
     return bool(unevenness < EMPTY_SKY and np.ptp(noise.spectrum) > 0)
 

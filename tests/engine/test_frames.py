@@ -102,6 +102,11 @@ def test_one_estimate_serves_a_stack_and_follows_slow_change(denoise_files, grey
             assert "(estimated)" in line
 
 
+def test_a_faint_movie_is_no_empty_sky(denoise_files, light, rng):
+    np.save("a.npy", rng.gamma(rng.poisson(np.array([2 + 0.1 * light[:128]] * 8))))
+    assert "keep flux" not in denoise_files("a.npy", "--axes", "TYX").stdout
+
+
 def test_steps_threads_chunks_and_files_do_not_change_a_stack(
     denoise_files, grey, rng, monkeypatch
 ):
