@@ -11,6 +11,7 @@ from potdenoise.noise.values import Values
 
 STAR_WIDTH = 1.5
 STAR_HEIGHT = 3.5  # deviations of the background, once blurred about as a star is
+SKEWED_HEIGHT = 5  # more, for each unit of `_skew`: few photons bunch by chance
 AROUND = (0, 4), (1, 7), (4, 8), (7, 7), (8, 4), (7, 1), (4, 0), (1, 1)  # a ring about (4, 4)
 ROUGHEST_SKY = 2  # times what its noise alone would give
 EMPTY_SKY = 0.5  # deviations of the noise, within which its background lies
@@ -29,7 +30,8 @@ def is_star_field(sample: Array, values: Values, noise: NoiseModel) -> bool:
         low, middle = np.quantile(heights, [0.16, 0.5])
         if (roughness := max(middle - low, 0.5)) > margin * ROUGHEST_SKY:
             return False
-    bright, dark = (way * (heights - middle) > STAR_HEIGHT * roughness for way in (1, -1))
+    least = (STAR_HEIGHT + SKEWED_HEIGHT * _skew(sample)) * roughness
+    bright, dark = (way * (heights - middle) > least for way in (1, -1))
     # An edge, a ridge or a blob is bright on some side too.
     points = np.mean(bright & (clearances > 0.6 * heights))
     if points > max(0.0005 + 3 * dark.mean(), bright.mean() / 3):
@@ -39,6 +41,16 @@ def is_star_field(sample: Array, values: Values, noise: NoiseModel) -> bool:
         return False
     unevenness = np.ptp(np.quantile(background, [0.1, 0.9])) * values.span / noise.sigma
     return bool(unevenness < EMPTY_SKY and np.ptp(noise.spectrum) > 0)
+
+
+def _skew(sample: Array) -> float:
+    """From 0 to 1: how much further the finest detail reaches up than down."""
+    rows = sample[0, :: 1 + sample.shape[1] // 64, :, 0]
+    detail = rows[:, 2:-2] - (rows[:, :-4] + rows[:, 1:-3] + rows[:, 3:-1] + rows[:, 4:]) / 4
+    if not (detail := detail[np.isfinite(detail)]).size:
+        return 0.0
+    low, middle, high = np.quantile(detail, [0.02, 0.5, 0.98])
+    return float(max(0, high + low - 2 * middle) / (high - low + 1e-300))
 
 
 def _heights(
