@@ -73,8 +73,7 @@ def run_burst(
         target = target_format(task, source, in_type(one, options.dtype))
         with output_file(task.output, task.source) as temporary:
             lost = write_image(one, source, target, task, options, temporary, len(image.pages) > 1)
-        if lost:
-            run.findings.note(f"Not carried over: {'; '.join(lost)}.")
+        run.findings.note_lost(lost)
         return run.findings
 
     return attempt(burst.task, work)

@@ -64,8 +64,7 @@ def run_task(
         if STREAM not in (task.source, task.output):
             adapt = RAW.codec.sidecar_for(target == RAW) if source == RAW else bytes
             lost = lost + copy_sidecars(task.source, task.output, options.force, adapt)
-        if lost:
-            run.findings.note(f"Not carried over: {'; '.join(lost)}.")
+        run.findings.note_lost(lost)
         return run.findings
 
     return attempt(task, work)

@@ -6,7 +6,7 @@ import numpy as np
 
 from potdenoise.arrays import Array
 from potdenoise.kernels.compiled import kernel
-from potdenoise.noise.model import NoiseModel, frequency_radii
+from potdenoise.noise.model import NoiseModel
 
 THINNEST_BORDER = 3
 GROWTH = 16  # a slanted edge has corners that no square reaches, so areas grow through equal pixels
@@ -24,7 +24,7 @@ class Constancy:
     @classmethod
     def of(cls, noise: NoiseModel, step: float, photons: float) -> "Constancy":
         """Compression and counts of no photons leave even squares in a noisy scene."""
-        fine = noise.spectrum[0][frequency_radii() > 0.35].mean() * noise.curve.min()
+        fine = noise.fine_power * noise.curve.min()
         if fine >= (ROUGH * step) ** 2:
             return cls(SMALL, True)
         least = LARGE if noise.sigma > step else HUGE

@@ -58,10 +58,11 @@ def plan(image: Image, run: Run) -> list[Series]:
 def neighbour_axis(stack: tuple[int, ...], names: str, run: Run) -> int | None:
     """Of T and Z, the one that offers more neighbours. If asked, an axis without a name serves."""
     asked, names = run.settings.neighbours, names.ljust(len(stack), "Q")
-    if asked is False or not (asked or run.model.joins(GROUP)):
-        return None
-    if not run.model.joins(GROUP):
+    able = run.model.joins(GROUP)
+    if asked and not able:
         raise ValueError("This model has no cascade for neighbouring frames. Use standard.")
+    if asked is False or not able:
+        return None
     for wanted in "TZ", "Q" * bool(asked):
         found = [at for name in wanted for at, own in enumerate(names) if own == name]
         if found := [axis for axis in found if stack[axis] > 1]:

@@ -79,6 +79,10 @@ class Findings:
         if message not in self.notes:
             self.notes.append(message)
 
+    def note_lost(self, lost: list[str]) -> None:
+        if lost:
+            self.note(f"Not carried over: {'; '.join(lost)}.")
+
     def merge(self, other: "Findings") -> None:
         self.sigmas |= other.sigmas
         self.treated_as |= other.treated_as

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.noise.model import NoiseModel, frequency_radii
+from potdenoise.noise.model import NoiseModel
 from potdenoise.noise.values import spread_pixels
 
 # In photons a pixel: up to the first the binned copy serves alone, and from the second not at all.
@@ -27,8 +27,8 @@ class Sparse:
     @classmethod
     def of(cls, patches: Array, noise: NoiseModel) -> "Sparse | None":
         """Counts are told by a mean that lies within about a deviation of the lowest values."""
-        fine = noise.spectrum[0][frequency_radii() > 0.35].mean()
-        if not np.ptp(noise.curve) or noise.bias.any() or 2 * fine < noise.spectrum[0].mean():
+        smoothed = 2 * noise.fine_power < noise.spectrum[0].mean()
+        if not np.ptp(noise.curve) or noise.bias.any() or smoothed:
             return None
         values = spread_pixels(patches)
         dark = float(np.quantile(values, 0.01))

@@ -45,6 +45,11 @@ class NoiseModel:
         return float(np.sqrt(self.spectrum.mean()))
 
     @property
+    def fine_power(self) -> float:
+        """Of brightness, at the highest frequencies."""
+        return float(self.spectrum[0][frequency_radii() > 0.35].mean())
+
+    @property
     def knots(self) -> Array:
         """The brightness at each knot of `curve`."""
         return spaced_knots(self.darkest, self.brightest, len(self.curve), self.knee)
@@ -120,6 +125,11 @@ def frequency_radii() -> Array:
     """(32, 32) how far each of a spectrum's frequencies is from zero, in cycles a pixel."""
     frequency = np.fft.fftfreq(SPECTRUM_SIDE)
     return np.hypot(frequency[:, None], frequency)
+
+
+def passed_by_blur(width: float) -> Array:
+    """(32, 32) the share of the power at each frequency that survives a Gaussian blur."""
+    return np.exp(-((2 * np.pi * width * frequency_radii()) ** 2))
 
 
 def autocovariance(spectrum: Array) -> Array:

@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from potdenoise.arrays import Array
 from potdenoise.noise.blocks import FARTHEST, scaled
-from potdenoise.noise.model import NoiseModel, frequency_radii
+from potdenoise.noise.model import NoiseModel, passed_by_blur
 from potdenoise.noise.sampling import PATCH_SIDE, WHOLE_PIXELS
 from potdenoise.noise.values import Values
 
@@ -69,7 +69,7 @@ def _heights(
     around = np.sort([soft[:, y : y + inner, x : x + inner] for y, x in AROUND], axis=0)
     # A slope does not move the middle two, and nor does one star.
     background, own = (around[3] + around[4]) / 2, soft[:, 4:-4, 4:-4]
-    passed = np.exp(-((2 * np.pi * STAR_WIDTH * frequency_radii()) ** 2))
+    passed = passed_by_blur(STAR_WIDTH)
     blurred = np.sqrt((noise.spectrum[0] * passed).mean() / sample.shape[-1]) / noise.sigma
     deviation = noise.deviation(values.centre + values.span * background) * blurred / values.span
     heights, clearances = ((own - each) / (deviation + 1e-30) for each in (background, around[-1]))

@@ -17,7 +17,8 @@ from potdenoise.engine.survey import Survey, read_sample, survey
 from potdenoise.image.holes import hidden_pixels
 from potdenoise.image.image import Image, Page, Refusal
 from potdenoise.image.pixels import as_stored
-from potdenoise.noise.model import NoiseModel, frequency_radii
+from potdenoise.image.tiles import whole
+from potdenoise.noise.model import NoiseModel, passed_by_blur
 
 # Blurs, in pixels, through which two shots are compared: a wide, faint ghost shows only in a wide
 # one. With each, a shot counts in full up to the first mismatch and not at all from the second, in
@@ -78,7 +79,7 @@ def _mean(
     own = _planes(page, stored, found.centre)
     registration = Registration(brightness := np.nan_to_num(own.mean(axis=0)))
     level = found.noise.level(brightness, found.centre)
-    level = found.noise.by_place(level, tuple(map(slice, (0, 0), level.shape)), level.shape)
+    level = found.noise.by_place(level, whole(level.shape), level.shape)
     change = np.zeros_like(own)
     weights, squares = np.ones((2, *brightness.shape), np.float32)
     for other in others:
@@ -159,8 +160,7 @@ def _agreement(differences: Array, level: Array, noise: NoiseModel) -> Array:
             reduction *= 2
         energy = sum(np.square(cv2.GaussianBlur(each, (0, 0), blur / reduction)) for each in small)
         energy = cv2.GaussianBlur(energy, (0, 0), (1.5 + blur / 2) / reduction)
-        passed = np.exp(-((2 * np.pi * blur * frequency_radii()) ** 2))
-        expected = 2 * len(small) * (noise.spectrum * passed).mean() + 1e-30
+        expected = 2 * len(small) * (noise.spectrum * passed_by_blur(blur)).mean() + 1e-30
         mismatch = cv2.resize(energy, weight.shape[::-1]) / (level * np.float32(expected))
         # The estimate is least sure of coarse noise. Most of the frame knows better.
         mismatch /= np.quantile(mismatch[::8, ::8], 0.4).clip(1, 1 + blur)

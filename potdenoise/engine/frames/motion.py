@@ -46,7 +46,7 @@ class Guide:
     def flow(self, other: "Guide") -> Array:
         """(height, width, 2) of `small`: how far right and down each lies in the `other` frame."""
         still = np.zeros((*self.small.shape, 2), np.float32)
-        flow = 2 * cv2.blur(cv2.medianBlur(dense_flow(self.small, other.small), 5), (7, 7))
+        flow = 2 * smooth_flow(self.small, other.small)
         flowed, chosen, least = self._mismatch(other, flow), still, self._mismatch(other, still)
         floor = np.quantile(np.minimum(least, flowed)[::4, ::4], 0.3) + np.float32(1e-12)
         # Drift, shake and turning move the flat parts too, where nothing shows it.
@@ -99,6 +99,11 @@ def dense_flow(picture: Array, other: Array) -> Array:
     search.setFinestScale(0)
     search.setPatchStride(6)
     return search.calc(*pair, None)
+
+
+def smooth_flow(picture: Array, other: Array) -> Array:
+    """`dense_flow`, without its outliers and the edges of its patches."""
+    return cv2.blur(cv2.medianBlur(dense_flow(picture, other), 5), (7, 7))
 
 
 def telling_places(picture: Array) -> tuple[Array, Array]:

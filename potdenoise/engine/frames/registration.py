@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.engine.frames.motion import SMALLEST_SIDE, dense_flow, telling_places
+from potdenoise.engine.frames.motion import SMALLEST_SIDE, dense_flow, smooth_flow, telling_places
 
 FIRST_PIXELS, MOST_PIXELS = 2**17, 2**20  # in the copies in which motion is sought
 # A part follows its own motion where that leaves this share of the mismatch, or less.
@@ -85,7 +85,7 @@ def _camera_motion(starts: Array, ends: Array, tolerance: float) -> Array:
 
 def _own_motion(own: Array, other: Array) -> Array:
     """Of what is near the camera, or moves by itself."""
-    flow = cv2.blur(cv2.medianBlur(dense_flow(own, other), 5), (7, 7))
+    flow = smooth_flow(own, other)
     method = cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP
     moved = cv2.remap(other, flow, None, method, None, cv2.BORDER_REFLECT)
     before, after = (cv2.blur(np.square(each - own), (WINDOW, WINDOW)) for each in (other, moved))

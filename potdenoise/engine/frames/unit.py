@@ -16,7 +16,7 @@ from potdenoise.engine.picture import Part, PictureUnit
 from potdenoise.engine.settings import Run
 from potdenoise.engine.survey import Survey
 from potdenoise.engine.unit import Block, Unit
-from potdenoise.image.tiles import whole
+from potdenoise.image.tiles import sides, whole
 from potdenoise.noise.colour import GROUP, frame_matrix, frame_variances
 from potdenoise.threads import one_blas_thread, threaded_map
 
@@ -55,7 +55,7 @@ class FramesUnit(Unit):
         outer, groups = self.source_region(tile, block.page.shape), groups_over(frames, self.count)
         threads = self.run.threads
         results: list[Array] = []
-        area = math.prod(side.stop - side.start for side in outer)
+        area = math.prod(sides(outer))
         at_once = min(threads, max(1, GROUP_PIXELS // area))
         held: dict[int, _Frame] = {}
         for first in range(0, len(groups), at_once):

@@ -17,7 +17,7 @@ from potdenoise.files.raw.sensor import FULL, HIGHLIGHT, Sensor
 from potdenoise.image.bayer import bayer_name
 from potdenoise.image.image import Colour, Image, Page, Refusal
 from potdenoise.image.lazy import LazyPixels
-from potdenoise.image.tiles import relative, sides, whole
+from potdenoise.image.tiles import overlap, relative, sides, whole
 
 ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's, by LibRaw's flip
 COLOURS: dict[int, Colour] = {1: "grey", 3: "RGB"}
@@ -92,11 +92,8 @@ def _crop(sizes: Any, visible: Region) -> Region:
     stated = _region(
         sizes.crop_top_margin, sizes.crop_left_margin, sizes.crop_height, sizes.crop_width
     )
-    rows, columns = (
-        slice(max(0, side.start), min(side.stop, extent))
-        for side, extent in zip(relative(stated, visible), sides(visible), strict=True)
-    )
-    return (rows, columns) if min(sides((rows, columns))) > 0 else whole(sides(visible))
+    crop = relative(overlap(stated, visible), visible)
+    return crop if min(sides(crop)) > 0 else whole(sides(visible))
 
 
 def _clipping(values: Array, white: Array, limit: int) -> Array:

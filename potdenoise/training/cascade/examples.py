@@ -19,7 +19,7 @@ from potdenoise.training.simulation import sources
 from potdenoise.training.simulation.drawings import lights
 from potdenoise.training.simulation.measurement import periodogram
 from potdenoise.training.simulation.mosaics import exposure
-from potdenoise.training.simulation.scenes import random_scene
+from potdenoise.training.simulation.scenes import random_scene, random_sharpening
 from potdenoise.training.simulation.sequences import random_sequence
 from potdenoise.training.simulation.sources import Generator, Source
 from potdenoise.training.simulation.tools import WHITE, log_uniform, smooth_field
@@ -36,8 +36,8 @@ SOURCES: dict[Source, tuple[float, float, float]] = {
     sources.detector: (0.30, 0.05, 0.7),
     sources.few_photons: (0.06, 0.01, 0.8),
 }
-# Most published pictures have been sharpened, by about these amounts.
-SHARPENED_SHARE, SHARPENING = 0.8, (0.2, 1.0)
+# Most published pictures have been sharpened.
+SHARPENED_SHARE = 0.8
 LIT_SHARE = 0.05  # of the scenes, with lights far above the noise
 # An estimate of real noise is never exact. These are its errors in log power: in shape, at most,
 # and the mean and deviation of that in strength, which JPEG and cameras more often hide than show.
@@ -128,7 +128,7 @@ def _scene(
     photos: Sequence[Array], side: int, count: int, softness: float, rng: Generator
 ) -> Array:
     soft = rng.random() < softness
-    sharpening = rng.uniform(*SHARPENING) * (not soft and rng.random() < SHARPENED_SHARE)
+    sharpening = random_sharpening(soft, SHARPENED_SHARE, rng)
     return random_scene(photos, side, count, rng, soft, sharpening)
 
 

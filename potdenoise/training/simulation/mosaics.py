@@ -6,7 +6,7 @@ import numpy as np
 
 from potdenoise.arrays import Array
 from potdenoise.training.simulation.drawings import lights
-from potdenoise.training.simulation.scenes import random_scene
+from potdenoise.training.simulation.scenes import random_scene, random_sharpening
 from potdenoise.training.simulation.tools import WHITE, log_uniform
 
 SOFT_SHARE, LIT_SHARE = 0.4, 0.05
@@ -16,7 +16,12 @@ def exposure(photos: Sequence[Array], side: int, read: float, rng: np.random.Gen
     """(side, side, 4) the mean count at each site of an RGGB or BGGR mosaic, for a read noise."""
     quarters = [
         random_scene(
-            photos, side, 3, rng, soft := rng.random() < SOFT_SHARE, _sharpening(soft, rng)
+            photos,
+            side,
+            3,
+            rng,
+            soft := rng.random() < SOFT_SHARE,
+            random_sharpening(soft, 0.6, rng),
         )
         for _ in range(4)
     ]
@@ -34,7 +39,3 @@ def exposure(photos: Sequence[Array], side: int, read: float, rng: np.random.Gen
     if rng.random() < LIT_SHARE:
         light += lights(side, rng)[..., colours] / np.float32(WHITE)
     return np.float32(log_uniform(rng, 8 * read, 4000)) * light + log_uniform(rng, 0.01, 5)
-
-
-def _sharpening(soft: bool, rng: np.random.Generator) -> float:
-    return rng.uniform(0.2, 1) * (not soft and rng.random() < 0.6)

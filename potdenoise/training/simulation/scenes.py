@@ -36,6 +36,11 @@ def random_scene(
     return np.ascontiguousarray(np.broadcast_to(scene, (side, side, channels)), np.float32)
 
 
+def random_sharpening(soft: bool, share: float, rng: np.random.Generator) -> float:
+    """An amount for `random_scene`, which that `share` of the crisp scenes get."""
+    return rng.uniform(0.2, 1) * (not soft and rng.random() < share)
+
+
 def _photo(
     photo: Array, side: int, rng: np.random.Generator, soft: bool, sharpening: float
 ) -> Array:

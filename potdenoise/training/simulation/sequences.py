@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from potdenoise.arrays import Array
 from potdenoise.training.simulation.drawings import lights
-from potdenoise.training.simulation.scenes import random_scene
+from potdenoise.training.simulation.scenes import random_scene, random_sharpening
 from potdenoise.training.simulation.tools import log_uniform, smooth_field
 
 Generator = np.random.Generator
@@ -19,7 +19,7 @@ def random_sequence(photos: Sequence[Array], side: int, count: int, rng: Generat
     soft = rng.random() < 0.45
 
     def picture() -> Array:
-        sharpening = rng.uniform(0.2, 1) * (not soft and rng.random() < 0.6)
+        sharpening = random_sharpening(soft, 0.6, rng)
         return random_scene(photos, side, 1, rng, soft, sharpening)[..., 0]
 
     def field(most_cells: int) -> Array:
