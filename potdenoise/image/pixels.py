@@ -25,7 +25,7 @@ def as_stored(values: Array, dtype: np.dtype) -> Array:
     """`values` as saving them would leave them: rounded and clipped, if `dtype` is an integer."""
     if dtype.kind == "f" or values.dtype == dtype:
         return values.astype(dtype, copy=False)
-    rounded = np.rint(values, dtype=np.float64)
+    rounded = np.rint(values, dtype=np.result_type(values, dtype, np.float32))
     return np.clip(rounded, *storable_range(dtype), out=rounded).astype(dtype)
 
 

@@ -68,6 +68,11 @@ def parse_region(text: str) -> Region:
     return slice(top, top + height), slice(left, left + width)
 
 
+def scaled_region(region: Region, factor: int) -> Region:
+    rows, columns = (slice(factor * side.start, factor * side.stop) for side in region)
+    return rows, columns
+
+
 def hull(regions: Sequence[Region]) -> Region:
     rows, columns = (
         slice(min(side.start for side in along), max(side.stop for side in along))

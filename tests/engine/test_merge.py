@@ -91,3 +91,9 @@ def test_the_command_merges_files_folders_and_stacks(shaken, rng, tmp_path, monk
     Path(names[2]).write_bytes(Path(names[2]).read_bytes()[:300])
     assert names[2] in run(*names, "-o", "bad.tif", status=1).stderr
     assert not Path("bad.tif").exists()
+
+
+def test_threads_do_not_change_a_merged_picture_of_several_tiles(scene, rng):
+    shots = np.tile(scene[..., 1], (3, 3))[:601, :615] + rng.normal(0, 15, (2, 601, 615))
+    one, three = (merge(shots, model="fast", threads=threads) for threads in (1, 3))
+    np.testing.assert_array_equal(one, three)
