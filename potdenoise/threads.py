@@ -40,6 +40,11 @@ def threaded_map(
             yield from pool.map(work, items)
 
 
+def for_each(work: Callable[[Item], object], items: Sequence[Item], threads: int | None) -> None:
+    for _ in threaded_map(work, items, threads):
+        pass
+
+
 # A fork waits for this. Hold it for what a child could never resume, such as an import.
 no_fork = threading.RLock()
 _limit = ExitStack()

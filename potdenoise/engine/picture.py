@@ -71,7 +71,8 @@ class PictureUnit(Unit):
         return [self.denoised(self.read(block, frame, outer), tile) for frame in frames]
 
     def denoised(self, part: Part, tile: Region) -> Array:
-        return self.stored(part, self.estimate(part, self.needed(part, tile)), tile)
+        level, needed = self.level(part, part.planes[0]), self.needed(part, tile)
+        return self.stored(part, self.estimate(part, level, needed), tile)
 
     def read(self, block: Block, frame: int, outer: Region) -> Part:
         pixels, hidden = block.read(frame, outer, self.samples)
@@ -102,21 +103,23 @@ class PictureUnit(Unit):
         wanted = relative(_in_squares(tile, part.shape), part.outer)
         return with_margin(wanted, part.stored.shape, self.found.keep_flux * FLUX_REACH, 1)
 
-    def level(self, part: Part, first: Array, binning: int = 1) -> Array:
-        """The factor on the noise's variance, where the first plane holds `first`."""
+    def level(
+        self, part: Part, first: Array, binning: int = 1, start: Sequence[int] = (0, 0)
+    ) -> Array:
+        """The factor on the noise's variance, where the first plane holds `first` from `start`."""
         if self.stabiliser:
             level = np.broadcast_to(np.float32(1), first.shape)
         else:
             level = self.noise.level(first, self.found.centre, self._brightness / binning)
-        corner = (side.start // binning for side in part.outer)
+        corner = ((side.start + at) // binning for side, at in zip(part.outer, start, strict=True))
         covered = tuple(slice(at, at + side) for at, side in zip(corner, first.shape, strict=True))
         level = self.noise.by_place(level, covered, tuple(-(-n // binning) for n in part.shape))
         factor = self.found.along.factor(part.frame)
         return level if factor == 1 else level * np.float32(factor)
 
-    def estimate(self, part: Part, needed: Region) -> Array:
+    def estimate(self, part: Part, level: Array, needed: Region) -> Array:
         """The planes at `needed`, without their noise."""
-        estimate = self.filter.run(part.planes, self.level(part, part.planes[0]), needed)
+        estimate = self.filter.run(part.planes, level, needed)
         if self.sparse:
             small = binned(part.planes)
             level = self.sparse.binned_level(self.level(part, small[0], 2))

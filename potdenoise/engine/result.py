@@ -19,7 +19,7 @@ from potdenoise.image.lazy import LazyPixels
 from potdenoise.image.scenes import scenes_of
 from potdenoise.image.tiles import corners, overlap, relative, sides, whole
 from potdenoise.noise.along import sampled_frames
-from potdenoise.threads import SMALL_PICTURE, side_by_side, threaded_map
+from potdenoise.threads import SMALL_PICTURE, for_each, side_by_side
 
 PAGES_FOR_A_THREAD = 4
 
@@ -183,7 +183,4 @@ class Result:
             each.sources[0] = each.source(0)[whole(each.pages[0].shape)]
         at_once, share = side_by_side(SMALL_PICTURE, len(small), self._run.threads)
         run = replace(self._run, threads=share)
-        for _ in threaded_map(
-            lambda each: each.denoise(0, whole(each.pages[0].shape), run), small, at_once
-        ):
-            pass
+        for_each(lambda each: each.denoise(0, whole(each.pages[0].shape), run), small, at_once)

@@ -19,7 +19,7 @@ from potdenoise.image.image import Page
 from potdenoise.image.tiles import relative, scaled_region, sides, split, whole, with_margin
 from potdenoise.kernels.compiled import kernel
 from potdenoise.noise.model import passed_by_blur
-from potdenoise.threads import threaded_map
+from potdenoise.threads import for_each
 
 # Blurs, in pixels, through which two shots are compared: a wide, faint ghost shows only in a wide
 # one. With each, a shot counts in full up to the first mismatch and not at all from the second, in
@@ -82,7 +82,7 @@ class Average:
 
     def _each_tile(self, work: Callable[[Region], None]) -> None:
         """The tiles do not depend on the threads, so nor does the result."""
-        list(threaded_map(work, split(whole(self.half), GRAIN), self.threads))
+        for_each(work, split(whole(self.half), GRAIN), self.threads)
 
     def _read(self, pixels: Array, planes: Array) -> Array:
         """Fill `planes`, to even sides with copies. Returns the brightness, at half the size."""

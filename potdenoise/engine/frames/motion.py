@@ -43,24 +43,31 @@ class Guide:
         self.smooth = cv2.GaussianBlur(plane, (0, 0), BLUR)
         self.small = np.ascontiguousarray(self.smooth[::2, ::2])
 
-    def flow(self, other: "Guide") -> Array:
+    def origins(self, other: "Guide") -> Array:
+        """For each pixel, the flat index of the one in the `other` frame that shows the same.
+
+        Outside the frame, it is the index of the mirror image, with its bits inverted.
+        """
+        shape = self.smooth.shape
+        if other is self or not (flow := self._flow(other)).any():
+            return np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
+        return _origins(cv2.resize(flow, shape[::-1]))
+
+    def _flow(self, other: "Guide") -> Array:
         """(height, width, 2) of `small`: how far right and down each lies in the `other` frame."""
-        still = np.zeros((*self.small.shape, 2), np.float32)
         flow = 2 * smooth_flow(self.small, other.small)
-        flowed, chosen, least = self._mismatch(other, flow), still, self._mismatch(other, still)
-        floor = np.quantile(np.minimum(least, flowed)[::4, ::4], 0.3) + np.float32(1e-12)
+        chosen, flowed = np.zeros_like(flow), self._mismatch(other, flow)
+        least = self._mismatch(other, chosen)
+        floor = np.quantile(np.minimum(least[::4, ::4], flowed[::4, ::4]), 0.3) + np.float32(1e-12)
         # Drift, shake and turning move the flat parts too, where nothing shows it.
-        shift = still + np.rint(np.median(flow[self.telling], axis=0))
-        for whole, needed in (shift, SHIFT_GAIN), (self._affine(flow), TURN_GAIN):
-            mismatch = self._mismatch(other, whole) if whole.any() else least
-            if np.log((least[::2, ::2] + floor) / (mismatch[::2, ::2] + floor)).mean() > needed:
-                chosen, least = whole, mismatch
+        shift = np.c_[np.zeros((2, 2)), np.rint(np.median(flow[self.telling], axis=0))]
+        for move, needed in (shift, SHIFT_GAIN), (self._affine(flow), TURN_GAIN):
+            if move.any():
+                mismatch = self._mismatch(other, whole := _affine_flow(move, *self.small.shape))
+                if np.log((least[::2, ::2] + floor) / (mismatch[::2, ::2] + floor)).mean() > needed:
+                    chosen, least = whole, mismatch
         gains = np.log((least + floor) / (flowed + floor))
-        strain = np.abs(cv2.Sobel(flow, -1, 1, 0, None, 1)) + np.abs(
-            cv2.Sobel(flow, -1, 0, 1, None, 1)
-        )
-        sound = (flowed < MATCHED * floor) & (strain[..., 0] + strain[..., 1] < 8 * STRAIN)
-        gains = gains.clip(-2, np.where(sound, np.float32(2), np.float32(0)))
+        _limit_gains(gains, flow, flowed, MATCHED * floor)
         believed = cv2.blur(gains, (VOTING_WINDOW, VOTING_WINDOW)) > LOCAL_GAIN
         return cv2.copyTo(flow, believed.view(np.uint8), chosen)
 
@@ -69,19 +76,14 @@ class Guide:
         return telling_places(self.small)
 
     def _affine(self, flow: Array) -> Array:
-        """The turn, zoom or shear that most of the telling places follow."""
+        """(2, 3) the turn, zoom or shear that most of the telling places follow."""
         starts = np.stack(self.telling[::-1], axis=1).astype(np.float32)
-        ends = starts + flow[self.telling] / 2
-        fitted = (
-            cv2.estimateAffine2D(starts, ends, None, cv2.RANSAC, 0.5, 60)[0]
-            if len(ends) > 9
-            else None
-        )
-        if fitted is None or np.abs(fitted[:, :2] - np.eye(2)).max() > STRAIN:
-            return np.zeros_like(flow)
-        across, down, offset = (2 * (fitted - np.eye(2, 3))).astype(np.float32).T
-        rows, columns = (np.arange(side, dtype=np.float32)[:, None] for side in self.small.shape)
-        return (rows * down + offset)[:, None] + columns * across
+        if len(starts) > 9:
+            ends = starts + flow[self.telling] / 2
+            fitted = cv2.estimateAffine2D(starts, ends, None, cv2.RANSAC, 0.5, 60)[0]
+            if fitted is not None and np.abs(fitted[:, :2] - np.eye(2)).max() <= STRAIN:
+                return 2 * (fitted - np.eye(2, 3))
+        return np.zeros((2, 3))
 
     def _mismatch(self, other: "Guide", flow: Array) -> Array:
         return cv2.blur(_squared_differences(self.small, other.smooth, flow), (WINDOW, WINDOW))
@@ -92,7 +94,8 @@ def dense_flow(picture: Array, other: Array) -> Array:
     height, width = picture.shape
     if min(height, width) < SMALLEST_SIDE:
         return np.zeros((height, width, 2), np.float32)
-    low, high = np.quantile(picture[::3, ::3], [0.002, 0.998])
+    step = max(3, math.isqrt(picture.size // 10**4))
+    low, high = np.quantile(picture[::step, ::step], [0.002, 0.998])
     scale = 255 / max(high - low, 1e-6)
     pair = (((each - low) * scale).clip(0, 255).astype(np.uint8) for each in (picture, other))
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
@@ -114,12 +117,34 @@ def telling_places(picture: Array) -> tuple[Array, Array]:
     return rows * step, columns * step
 
 
-def origins(flow: Array, shape: tuple[int, ...]) -> Array:
-    """For a frame of `shape`, the flat index of the pixel at the end of `flow`.
+@kernel
+def _affine_flow(move: Array, height: int, width: int) -> Array:
+    flow = np.empty((height, width, 2), np.float32)
+    for y in range(height):
+        for x in range(width):
+            for axis in range(2):
+                flow[y, x, axis] = move[axis, 0] * x + move[axis, 1] * y + move[axis, 2]
+    return flow
 
-    Where that is outside the frame, it is the index of its mirror image, with its bits inverted.
-    """
-    return _origins(cv2.resize(flow, shape[::-1]))
+
+@kernel
+def _limit_gains(gains: Array, flow: Array, mismatch: Array, matched: float) -> None:
+    """No place counts for much, and none counts for a flow that strains it or fails to match it."""
+    height, width = gains.shape
+    for y in range(height):
+        for x in range(width):
+            most = 0
+            if gains[y, x] > 0 and mismatch[y, x] < matched:
+                strain = 0.0
+                for axis in range(2):
+                    strain += abs(
+                        flow[y, min(x + 1, width - 1), axis] - flow[y, max(x - 1, 0), axis]
+                    )
+                    strain += abs(
+                        flow[min(y + 1, height - 1), x, axis] - flow[max(y - 1, 0), x, axis]
+                    )
+                most = 2 * (strain < 8 * STRAIN)
+            gains[y, x] = min(max(gains[y, x], -2), most)
 
 
 @kernel
@@ -156,10 +181,13 @@ def _origins(flow: Array) -> Array:
 
 
 @kernel
-def gather(plane: Array, places: Array, aligned: Array) -> None:
-    values, targets = plane.reshape(-1), aligned.reshape(-1)
-    for at, place in enumerate(places.reshape(-1)):
-        targets[at] = values[np.uint32(max(place, ~place))]
+def gather(plane: Array, places: Array, corner: tuple[int, int], aligned: Array) -> None:
+    """Fill `aligned` by the part of `places` that starts at `corner`."""
+    values = plane.reshape(-1)
+    for y in range(len(aligned)):
+        row, targets = places[corner[0] + y, corner[1] :], aligned[y]
+        for x in range(len(targets)):
+            targets[x] = values[np.uint32(max(row[x], ~row[x]))]
 
 
 @kernel

@@ -16,11 +16,12 @@ from potdenoise.engine.picture import Part, PictureUnit
 from potdenoise.engine.settings import Run
 from potdenoise.engine.survey import Survey
 from potdenoise.engine.unit import Block, Unit
-from potdenoise.image.tiles import sides, whole
+from potdenoise.image.tiles import relative, sides, split, whole, with_margin
 from potdenoise.noise.colour import GROUP, frame_matrix, frame_variances
-from potdenoise.threads import one_blas_thread, threaded_map
+from potdenoise.noise.model import LEVEL_WINDOW
+from potdenoise.threads import for_each, one_blas_thread, threaded_map
 
-GROUP_PIXELS = 2**22  # in all the groups that are under way, which bounds the memory
+GROUP_PIXELS = 2**20  # in all the groups that are under way, which bounds the memory
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,22 @@ class _Frame:
     totals: Array
 
 
+@dataclass(frozen=True)
+class _Gain:
+    """What one group has for one of its frames."""
+
+    frame: _Frame
+    places: Array  # where its aligned pixels came from
+    weight: np.float32
+    layers: list[Array]  # aligned, and in the order of the frame's totals
+
+    def add(self) -> None:
+        for layer, total in zip(self.layers, self.frame.totals, strict=True):
+            motion.scatter(layer, self.places, self.weight, total)
+
+
 class FramesUnit(Unit):
-    grain = 2**62  # a cell is one tile, and the threads share its frames
+    grain = 2**62  # a cell is one tile, and the threads share its frames and groups
 
     def __init__(self, found: Survey, run: Run, count: int) -> None:
         self.samples, self.count, self.run = found.samples, count, run
@@ -54,23 +69,20 @@ class FramesUnit(Unit):
     def denoise(self, block: Block, tile: Region, frames: range) -> Sequence[Array]:
         outer, groups = self.source_region(tile, block.page.shape), groups_over(frames, self.count)
         threads = self.run.threads
-        results: list[Array] = []
-        area = math.prod(sides(outer))
-        at_once = min(threads, max(1, GROUP_PIXELS // area))
+        at_once = min(threads, max(1, GROUP_PIXELS // math.prod(sides(outer))))
         held: dict[int, _Frame] = {}
+        results: list[Array] = []
         for first in range(0, len(groups), at_once):
             batch, later = groups[first : first + at_once], groups[first + at_once :]
             new = [at for at in range(batch[0].start, batch[-1].stop) if at not in held]
-            read = threaded_map(partial(self._read, block, outer), new, threads)
-            held.update(zip(new, read, strict=True))
-            members = [[held[at] for at in group] for group in batch]
-            for sums in threaded_map(self._together, members, threads):
-                for frame, places, weight, layers in sums:
-                    for layer, total in zip(layers, frame.totals, strict=True):
-                        motion.scatter(layer, places, weight, total)
-            done = {at: held.pop(at) for at in sorted(held) if not later or at < later[0].start}
-            wanted = [frame for at, frame in done.items() if at in frames]
+            held.update(
+                zip(new, threaded_map(partial(self._read, block, outer), new, threads), strict=True)
+            )
+            self._add_groups([[held[at] for at in group] for group in batch])
+            done = [at for at in held if not later or at < later[0].start]
+            wanted = [held[at] for at in done if at in frames]
             results += threaded_map(partial(self._finished, tile), wanted, threads)
+            held, wanted = {at: held[at] for at in held if at not in done}, []
             self.run.advance(0)  # which is the caller's chance to stop the work
         return results
 
@@ -79,40 +91,52 @@ class FramesUnit(Unit):
         totals = np.zeros((len(part.planes) + 3, *part.planes.shape[1:]), np.float32)
         return _Frame(part, motion.Guide(part.planes[0]), totals)
 
-    def _together(self, group: list[_Frame]) -> list[tuple[_Frame, Array, np.float32, list[Array]]]:
-        """For each frame: where its aligned pixels came from, a weight, and what it gains."""
+    def _add_groups(self, groups: list[list[_Frame]]) -> None:
+        """They are denoised side by side, but added in order, so that no sum depends on threads."""
+        share = self.run.threads // len(groups)
+        for gains in threaded_map(partial(self._together, share), groups, len(groups)):
+            for_each(_Gain.add, gains, share)
+
+    def _together(self, threads: int, group: list[_Frame]) -> list[_Gain]:
         middle, shape = group[len(group) // 2], group[0].part.planes.shape[1:]
-        still = np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
-        flows = (None if each is middle else middle.guide.flow(each.guide) for each in group)
-        places = [
-            still if flow is None or not flow.any() else motion.origins(flow, shape)
-            for flow in flows
-        ]
-        aligned, estimates = np.empty((len(group), *shape), np.float32), []
-        for plane, (run, deviation) in enumerate(zip(self.filters, self.deviations, strict=True)):
-            for frame, origins, target in zip(group, places, aligned, strict=True):
-                motion.gather(frame.part.planes[plane], origins, target)
-            if plane == 0:
-                level = self.alone.level(middle.part, aligned.mean(axis=0))
-            estimate = run.run(mixed(self.matrix / deviation, aligned), level, whole(shape))
-            estimates.append(mixed(self.matrix.T * deviation, estimate))
+        guides = [frame.guide for frame in group]
+        places = list(threaded_map(middle.guide.origins, guides, threads))
+        estimates = np.empty((len(self.filters), len(group), *shape), np.float32)
+        level = np.empty(shape, np.float32)
+
+        def fill(tile: Region) -> None:
+            outer = with_margin(
+                tile, shape, self.filters[0].reach + LEVEL_WINDOW, self.alone.period
+            )
+            inner, aligned = (
+                relative(tile, outer),
+                np.empty((len(group), *sides(outer)), np.float32),
+            )
+            corner = outer[0].start, outer[1].start
+            for plane, deviation in enumerate(self.deviations):
+                for frame, origins, target in zip(group, places, aligned, strict=True):
+                    motion.gather(frame.part.planes[plane], origins, corner, target)
+                if plane == 0:
+                    own = self.alone.level(middle.part, aligned.mean(axis=0), start=corner)
+                    level[tile] = own[inner]
+                estimate = self.filters[plane].run(
+                    mixed(self.matrix / deviation, aligned), own, inner
+                )
+                estimates[plane, :, *tile] = mixed(self.matrix.T * deviation, estimate)
+
+        for_each(fill, split(whole(shape), self.filters[0].grain, threads), threads)
         nearest, mean = unlikeness(estimates[0], level * np.float32(self.deviations[0] ** 2))
         # A frame at a group's end has neighbours on one side only.
         weights = np.sin(np.pi * np.arange(1, len(group) + 1) / (len(group) + 1)).astype("f4")
         ones = np.ones(shape, np.float32)
         return [
-            (
-                frame,
-                places[at],
-                weights[at],
-                [*(each[at] for each in estimates), nearest[at], mean, ones],
-            )
+            _Gain(frame, places[at], weights[at], [*estimates[:, at], nearest[at], mean, ones])
             for at, frame in enumerate(group)
         ]
 
     def _finished(self, tile: Region, frame: _Frame) -> Array:
         part, needed = frame.part, self.alone.needed(frame.part, tile)
-        level = self.alone.level(part, part.planes[0])[needed]
-        noisy, alone = part.planes[:, *needed], self.alone.estimate(part, needed)
-        estimate = fused(noisy, alone, frame.totals[:, *needed], level, self.deviations)
+        level = self.alone.level(part, part.planes[0])
+        noisy, alone = part.planes[:, *needed], self.alone.estimate(part, level, needed)
+        estimate = fused(noisy, alone, frame.totals[:, *needed], level[needed], self.deviations)
         return self.alone.stored(part, estimate, tile)
