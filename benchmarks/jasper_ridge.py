@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
+from potdenoise import denoise_cube
 from potdenoise.arrays import Array
 from potdenoise.cores import available_cores
 from potdenoise.engine.arrays import denoise
-from potdenoise.engine.bands.cube import denoise_cube
 from potdenoise.evaluation.metrics import psnr
 
 DRAWS = 5

@@ -11,14 +11,15 @@ from potdenoise.engine.loop import denoise_region
 from potdenoise.engine.plan import Series, plan
 from potdenoise.engine.settings import Run
 from potdenoise.engine.stripes import destriped
-from potdenoise.engine.survey import Survey, read_sample, survey
+from potdenoise.engine.survey import Survey, survey
 from potdenoise.engine.unit import Unit
-from potdenoise.engine.units import CubeUnit, changes, make_unit, uses_neighbours
+from potdenoise.engine.units import changes, make_unit, uses_neighbours
 from potdenoise.image.image import Image, Page
 from potdenoise.image.lazy import LazyPixels
 from potdenoise.image.scenes import scenes_of
 from potdenoise.image.tiles import corners, overlap, relative, sides, whole
 from potdenoise.noise.along import sampled_frames
+from potdenoise.noise.sampling import read_sample
 from potdenoise.threads import SMALL_PICTURE, for_each, side_by_side
 
 PAGES_FOR_A_THREAD = 4
@@ -65,6 +66,8 @@ class _Begun:
     def denoise(self, frame: int, region: Region, run: Run) -> None:
         """Leave `region` of this frame waiting, with that of the others in its step."""
         if self.units is None and self.series.kind == "cube":
+            from potdenoise.engine.bands.unit import CubeUnit  # SciPy's filters are slow to import
+
             self.units = [CubeUnit(self.series.numbers, run)]
         elif self.units is None:
             self.units = [make_unit(found, run, len(self.pages)) for found in self.surveyed(run)]

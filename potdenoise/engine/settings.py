@@ -37,6 +37,8 @@ class Settings:
             raise ValueError("sigma and noise both state the noise. Give one.")
         if self.noise is not None and self.bands:
             raise ValueError("Bands are fitted each with its own noise. Leave out noise or bands.")
+        if self.chroma is not None and self.bands:
+            raise ValueError("Bands have no colour. Leave out chroma or bands.")
 
     @property
     def may_change(self) -> bool:

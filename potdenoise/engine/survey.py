@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from potdenoise.arrays import Array, Region, Sliceable
+from potdenoise.arrays import Array, Region
 from potdenoise.engine.constant import Constancy
 from potdenoise.engine.hot_pixels import mended
 from potdenoise.engine.settings import Settings
@@ -18,7 +18,7 @@ from potdenoise.noise.blocks import cut_blocks
 from potdenoise.noise.content import bayer_pattern, behave_as_colour, is_mask
 from potdenoise.noise.estimation import estimate_from_patches
 from potdenoise.noise.model import NoiseModel
-from potdenoise.noise.sampling import sample_spans
+from potdenoise.noise.sampling import read_sample
 from potdenoise.noise.sensor import mosaic_noise
 from potdenoise.noise.stars import is_star_field
 from potdenoise.noise.values import clipped_range, read_values, robust_range, spread_pixels
@@ -53,11 +53,6 @@ class Survey:
         flags = self.mosaic, self.separate, self.keep_flux, self.hot_pixels
         names = "mosaic", "separate channels", "keep flux", "hot pixels"
         return [name for name, flag in zip(names, flags, strict=True) if flag]
-
-
-def read_sample(pixels: Sliceable) -> Array:
-    rows, columns = sample_spans(*pixels.shape[:2])
-    return np.vstack([np.hstack([pixels[down, across] for across in columns]) for down in rows])
 
 
 def page_noise(page: Page, region: Region | None = None) -> NoiseModel:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from potdenoise.arrays import Array, Sliceable
+
 PATCH_SIDE = 64
 # A picture of up to this many pixels is read whole. Of a larger one, as many are read, or a
 # sixteenth up to the most, so that a finer map of its noise costs a constant share of the time.
@@ -22,6 +24,11 @@ def sample_spans(height: int, width: int) -> tuple[list[slice], list[slice]]:
     count = min(pixels // (rows * columns), MOST_PIXELS // PATCH_SIDE**2)
     down = int(np.clip(round(np.sqrt(count * height / width)), 1, min(count, height // rows)))
     return _spans(height, rows, down), _spans(width, columns, min(count // down, width // columns))
+
+
+def read_sample(pixels: Sliceable) -> Array:
+    rows, columns = sample_spans(*pixels.shape[:2])
+    return np.vstack([np.hstack([pixels[down, across] for across in columns]) for down in rows])
 
 
 def _spans(extent: int, side: int, count: int) -> list[slice]:

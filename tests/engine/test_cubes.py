@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
+from astropy.io import fits
 
 import potdenoise
 from potdenoise.engine import plan
@@ -65,3 +66,25 @@ def test_alpha_is_no_band_and_hides_pixels_from_the_fit(denoise_files, cube):
     result = tifffile.imread("out.tif")
     assert (result[:9, :9] == pixels[:9, :9]).all() and (result[..., 8] == pixels[..., 8]).all()
     np.testing.assert_allclose(record["band_sigma"], [15] * 8, rtol=0.15)
+
+
+def test_a_cube_has_its_hot_pixels_mended_on_request(denoise_files, cube):
+    cube[3, 20, 30] += 3000
+    tifffile.imwrite("in.tif", cube, photometric="minisblack", planarconfig="separate")
+    denoise_files("in.tif", "-o", "kept.tif")
+    assert "hot pixels" in denoise_files("in.tif", "-o", "mended.tif", "--hot-pixels").stdout
+    kept, mended = (tifffile.imread(name)[3, 20, 30] for name in ("kept.tif", "mended.tif"))
+    assert int(kept) - int(mended) == pytest.approx(3000, rel=0.05)
+
+
+def test_a_fits_cube_keeps_the_flux_of_faint_sources_in_one_band(denoise_files, rng):
+    rows, columns = np.indices((160, 160)) % 32 - 16
+    sources = 1.5 * np.exp(-(rows**2 + columns**2) / 4.5)
+    cube = rng.normal(0, 1, (12, 160, 160)) + 5 * np.sin(np.arange(160) / 9)
+    cube[5] += sources
+    fits.writeto("in.fits", cube.astype(np.float32), fits.Header({"CTYPE3": "WAVE"}))
+    record = json.loads(denoise_files("in.fits", "-o", "out.fits", "--json").stdout)
+    assert record["treated_as"] == ["bands", "keep flux"]
+    change = fits.getdata("out.fits") - cube
+    assert change.std() > 0.8
+    assert abs(change[5][np.hypot(rows, columns) < 8].sum()) < 0.15 * sources.sum()

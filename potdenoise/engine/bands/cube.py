@@ -1,30 +1,27 @@
 """The Python API for denoising a cube."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.cores import available_cores
-from potdenoise.engine.arrays import denoise, estimate_noise
-from potdenoise.engine.bands.components import Components, project
-from potdenoise.engine.bands.detection import prominence, with_spots
+from potdenoise.engine.arrays import denoise_array, estimate_noise
+from potdenoise.engine.bands.band_set import BandSet, usable_bands, varies
+from potdenoise.engine.bands.components import project
+from potdenoise.engine.bands.rebuilding import rebuild
 from potdenoise.engine.bands.sharing import shares_detail
-from potdenoise.engine.bands.shot_noise import shot_noise, stabilised, true_change
-from potdenoise.engine.bands.stack import Stack, stack_of, varies
+from potdenoise.engine.bands.shot_noise import shot_noise, stabilised
 from potdenoise.engine.bands.subspace import Subspace, find_subspace
-from potdenoise.engine.settings import check_settings
-from potdenoise.filters.model import Model
-from potdenoise.filters.registry import DEFAULT_MODEL, ModelChoice, load_model
-from potdenoise.filters.wiener import wiener2
+from potdenoise.engine.settings import Findings, Run, Settings
+from potdenoise.filters.registry import DEFAULT_MODEL, ModelChoice
 from potdenoise.image.axes import Axes
-from potdenoise.image.pixels import as_stored, masked_like, unmasked
+from potdenoise.image.pixels import masked_like, unmasked
 from potdenoise.noise.stabilising import Stabiliser
-from potdenoise.threads import one_blas_thread, side_by_side, threaded_map
+from potdenoise.threads import for_each, one_blas_thread, side_by_side, threaded_map
 
-STORED_ROWS = 128
 BANDS_TO_A_COMPONENT = 6  # with so many, the bands plainly have much in common
 
 
@@ -61,47 +58,56 @@ def denoise_cube(
         model, strength, threads, device: As for `denoise`.
         progress: Called with the share of the work that is done, from 0 to 1.
     """
-    check_settings(sigma, strength, threads)
-    work = _Work(load_model(model, device), strength, threads or available_cores(), progress)
+    run = Run.begin(Settings(model, device, sigma, strength=strength, bands=False), threads)
     plain = unmasked(cube)
     sources = _bands(plain, band_axis)
     result = plain.copy("K")
     targets, noise, count = _bands(result, band_axis), np.zeros(len(sources)), 0
     alone = set(range(len(sources)))
-    if sigma != 0 and (stack := stack_of(sources)):
+    if sigma != 0 and (band_set := usable_bands(sources)):
         with one_blas_thread():
-            shot = shot_noise(stack) if sigma is None else None
-            if shot:
-                work = replace(work, stabiliser=Stabiliser(shot, shot.darkest))
-            stack, subspace = _related(work.evened(stack), sigma)
-            if stack and strength:
-                work.together(project(stack, subspace), [targets[each] for each in stack.numbers])
-        if stack:
-            noise[stack.numbers] = subspace.noise * (shot.sigma if shot else 1)
-            count, alone = subspace.basis.shape[1], alone - set(stack.numbers)
-    for band in alone:
-        if varies(source := sources[band]):
-            noise[band] = estimate_noise(source).sigma if sigma is None else sigma
-            targets[band][:] = denoise(source, sigma, work.model, strength, threads)
+            shot = shot_noise(band_set) if sigma is None else None
+            stabiliser = Stabiliser(shot, shot.darkest) if shot else None
+            band_set = stabilised(band_set, stabiliser) if stabiliser else band_set
+            band_set, subspace = _related(band_set, sigma, run.threads)
+            if band_set and strength:
+                related = [targets[number] for number in band_set.numbers]
+                rebuild(project(band_set, subspace), related, stabiliser, run, progress)
+        if band_set:
+            noise[band_set.numbers] = subspace.noise * (shot.sigma if shot else 1)
+            count, alone = subspace.basis.shape[1], alone - set(band_set.numbers)
+    workers, share = side_by_side(sources[0].size, max(1, len(alone)), run.threads)
+
+    def denoise_alone(band: int) -> None:
+        own = replace(run, threads=share, findings=Findings())
+        targets[band][:] = denoise_array(sources[band], None, None, own)
+        noise[band] = own.findings.noise[0]
+
+    for_each(denoise_alone, [band for band in alone if varies(sources[band])], workers)
     progress(1.0)
     return DenoisedCube(masked_like(cube, result), count, noise)
 
 
-def _related(stack: Stack, sigma: float | None) -> tuple[Stack | None, Subspace]:
+def _related(
+    band_set: BandSet, sigma: float | None, threads: int
+) -> tuple[BandSet | None, Subspace]:
     """The bands that gain from each other, if any do, and their fit."""
-    subspace = find_subspace(stack, sigma)
+    images = dict(zip(band_set.numbers, band_set.bands, strict=True))
+    own_sigma = cache(lambda number: estimate_noise(images[number]).sigma)
+
+    def fitted(members: BandSet) -> Subspace:
+        return find_subspace(members, sigma, lambda some: [*threaded_map(own_sigma, some, threads)])
+
+    subspace = fitted(band_set)
     bands, count = subspace.basis.shape
-    if (
-        count * BANDS_TO_A_COMPONENT <= bands
-        or (shared := shares_detail(stack, subspace.unit)).all()
-    ):
-        return stack, subspace
-    if len(kept := np.flatnonzero(shared)) < 2:
-        return None, subspace
-    stack = replace(
-        stack, numbers=[stack.numbers[at] for at in kept], bands=[stack.bands[at] for at in kept]
-    )
-    return stack, find_subspace(stack, sigma)
+    if count * BANDS_TO_A_COMPONENT <= bands:
+        return band_set, subspace
+    kept = np.flatnonzero(shares_detail(band_set, subspace.unit))
+    if len(kept) == bands or len(kept) < 2:
+        return band_set if len(kept) == bands else None, subspace
+    numbers = [band_set.numbers[at] for at in kept]
+    band_set = replace(band_set, numbers=numbers, bands=[images[number] for number in numbers])
+    return band_set, fitted(band_set)
 
 
 def _bands(cube: Array, band_axis: int) -> list[Array]:
@@ -116,84 +122,3 @@ def _bands(cube: Array, band_axis: int) -> list[Array]:
         f"Shape {cube.shape} with band_axis {band_axis} is not a cube. "
         "The other axes must be (height, width), or (height, width, 3) for colour frames."
     )
-
-
-@dataclass(frozen=True)
-class _Work:
-    model: Model
-    strength: float
-    threads: int
-    progress: Callable[[float], object]
-    stabiliser: Stabiliser | None = None
-
-    def evened(self, stack: Stack) -> Stack:
-        return stabilised(stack, self.stabiliser) if self.stabiliser else stack
-
-    def together(self, parts: Components, targets: list[Array]) -> None:
-        subspace, size = parts.subspace, parts.spread.size
-        bands, count = subspace.basis.shape
-        workers, share = side_by_side(size, bands, self.threads)
-
-        def denoised(plane: Array) -> Array:
-            return denoise(
-                plane, subspace.sigma, self.model, max(self.strength, 1.0), share, keep_flux=False
-            )
-
-        def denoise_component(component: int) -> None:
-            parts.planes[component] = denoised(parts.planes[component])
-
-        def rebuild(band: int) -> None:
-            estimate = parts.explained(band)
-            leftover = parts.leftover(band, estimate)
-            if prominence(leftover) > 1:
-                # With as many components as bands, the model has already seen all of it.
-                kept = denoised(leftover) if count < bands else np.zeros_like(leftover)
-                estimate += with_spots(leftover, kept) * parts.spread
-            self._store(estimate, ~np.isnan(leftover), band, parts, targets[band])
-
-        def share_out(step: Callable[[int], None], items: Sequence[int], start: float) -> None:
-            for done, _ in enumerate(threaded_map(step, items, workers), 1):
-                self.progress(start + 0.4 * done / len(items))
-
-        if count < bands:
-            _keep_out_lone_objects(parts, workers)
-        share_out(denoise_component, range(count), start=0.2)
-        share_out(rebuild, np.flatnonzero(subspace.noise).tolist(), start=0.6)
-
-    def _store(
-        self, estimate: Array, known: Array, band: int, parts: Components, target: Array
-    ) -> None:
-        """Undo the whitening, a few rows at a time since it needs float64."""
-        unit, mean = parts.subspace.unit[band], parts.subspace.mean[band]
-        if self.stabiliser:
-            stable, change = parts.stack.bands[band][known], np.zeros_like(estimate)
-            change[known] = true_change(self.stabiliser, stable, estimate[known] * unit + mean)
-        for top in range(0, len(target), STORED_ROWS):
-            rows = slice(top, top + STORED_ROWS)
-            before = target[rows][known[rows]]
-            if self.stabiliser:
-                values = before + change[rows][known[rows]].astype(np.float64)
-            else:
-                values = estimate[rows][known[rows]].astype(np.float64) * unit + mean
-            if self.strength < 1:
-                values = before + self.strength * (values - before)
-            target[rows][known[rows]] = as_stored(values, target.dtype)
-
-
-def _keep_out_lone_objects(parts: Components, threads: int) -> None:
-    """Take from the planes what single bands put in, or all bands would get a ghost of it."""
-
-    def leftover(band: int) -> Array:
-        return parts.leftover(band, parts.explained(band))
-
-    basis = parts.subspace.basis
-    found = np.array(
-        list(threaded_map(lambda b: prominence(leftover(b)), range(len(basis)), threads))
-    )
-    # The strongest first, since its ghost may be all that the others saw.
-    for band in np.argsort(-found)[: np.count_nonzero(found > 1)]:
-        seen = wiener2(np.nan_to_num(leftover(band)), noise=1)
-        where = np.abs(seen) > 1
-        # The planes had absorbed the leverage's share of the object.
-        whole = (seen * parts.spread)[where] / max(1 - basis[band] @ basis[band], 0.5)
-        parts.planes[:, where] -= np.outer(basis[band], whole)

@@ -5,25 +5,25 @@ from dataclasses import replace
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.engine.bands.stack import Stack
+from potdenoise.engine.bands.band_set import BandSet
 from potdenoise.engine.conversion import native
-from potdenoise.engine.survey import read_sample
 from potdenoise.noise.estimation import estimate_from_patches
 from potdenoise.noise.model import NoiseModel
+from potdenoise.noise.sampling import read_sample
 from potdenoise.noise.sensor import line_noise
 from potdenoise.noise.stabilising import Stabiliser
-from potdenoise.noise.values import spread_pixels
+from potdenoise.noise.values import robust_range, spread_pixels
 
 SAMPLED_BANDS = 3
-PIXELS_TO_A_KNOT, MOST_KNOTS = 4000, 16
+PIXELS_TO_A_KNOT, MOST_KNOTS, STEPS = 4000, 16, 4096
 GROWTH = 1.4  # of the deviation, from the dark end of a band to its bright end
 
 
-def shot_noise(stack: Stack) -> NoiseModel | None:
+def shot_noise(band_set: BandSet) -> NoiseModel | None:
     """One for all the bands, if it shows within each of some from all along the cube."""
-    chosen = np.linspace(0, len(stack.bands), 2 * SAMPLED_BANDS + 1)[1::2].astype(int)
-    patches = np.array([read_sample(stack.bands[at][..., None]) for at in chosen], np.float64)
-    patches[:, ~read_sample(stack.complete)] = np.nan
+    chosen = np.linspace(0, len(band_set.bands), 2 * SAMPLED_BANDS + 1)[1::2].astype(int)
+    patches = np.array([read_sample(band_set.bands[at][..., None]) for at in chosen], np.float64)
+    patches[:, ~read_sample(band_set.complete)] = np.nan
     for sample in patches:
         noise, values = estimate_from_patches(sample[None]), spread_pixels(sample)
         if not values.size:
@@ -41,11 +41,11 @@ def shot_noise(stack: Stack) -> NoiseModel | None:
     return line_noise(patches, brightness[0], max(base, variance.min()), gain) if gain > 0 else None
 
 
-def stabilised(stack: Stack, stabiliser: Stabiliser) -> Stack:
-    bands = [stabiliser.stabilised(native(band[..., None]))[0] for band in stack.bands]
-    for band, before in zip(bands, stack.bands, strict=True):
+def stabilised(band_set: BandSet, stabiliser: Stabiliser) -> BandSet:
+    bands = [stabiliser.stabilised(native(band[..., None]))[0] for band in band_set.bands]
+    for band, before in zip(bands, band_set.bands, strict=True):
         band[~np.isfinite(before)] = np.nan
-    return replace(stack, bands=bands)
+    return replace(band_set, bands=bands)
 
 
 def true_change(stabiliser: Stabiliser, before: Array, after: Array) -> Array:
@@ -53,11 +53,14 @@ def true_change(stabiliser: Stabiliser, before: Array, after: Array) -> Array:
     change = stabiliser.change(before[None, None], after.astype(np.float32)[None, None])[0, 0]
     # Below a few photons, no formula undoes the transform's bias. So it is measured.
     count = int(np.clip(len(after) // PIXELS_TO_A_KNOT, 1, MOST_KNOTS))
-    edges = np.quantile(after[:: 1 + len(after) // 10**5], np.linspace(0, 1, count + 1)[1:-1])
-    nearest = np.searchsorted(edges, after)
-    members = np.bincount(nearest)
-    knots, bias = (
-        np.bincount(nearest, each)[members > 0] / members[members > 0] for each in (after, change)
-    )
-    change -= np.interp(after, knots, bias)
+    low, _, high = robust_range(np.sort(after[:: 1 + len(after) // 10**4]))
+    # Values are counted in fine, even steps, which spares a search for each one's knot.
+    density = (STEPS - 1) / (high - low or 1)
+    steps = ((after - low) * density).clip(0, STEPS - 1).astype(np.intp)
+    members, changes = np.bincount(steps), np.bincount(steps, change)
+    nearest = (np.cumsum(members) - (members + 1) // 2) * count // len(after)
+    every = np.arange(len(members), dtype=float)
+    sizes, *sums = (np.bincount(nearest, each) for each in (members, members * every, changes))
+    knots, bias = (each[sizes > 0] / sizes[sizes > 0] for each in sums)
+    change -= np.interp(every, knots, bias)[steps]
     return change - change.mean()

@@ -1,13 +1,13 @@
 """Each band's noise, and the few spectra that the whitened bands share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from potdenoise.arrays import Array
 from potdenoise.bayesian import Fit, Priors, Summary, fit_summary
-from potdenoise.engine.arrays import estimate_noise
-from potdenoise.engine.bands.stack import Stack
+from potdenoise.engine.bands.band_set import BandSet
 
 FIRST_OFFER = 32  # components
 # Fewer bands cannot tell noise from a signal that only one of them has.
@@ -31,11 +31,13 @@ class Subspace:
     sigma: float | None
 
 
-def find_subspace(stack: Stack, sigma: float | None) -> Subspace:
-    """Fit the bands. Where the fit cannot vouch for a band's noise, the band's image gives it."""
-    summary = Summary.of_blocks(stack.spectra())
-    covariance, detail = summary.covariance(), Summary.of_blocks(stack.details()).covariance()
-    count = len(stack.bands)
+def find_subspace(
+    band_set: BandSet, sigma: float | None, own_sigmas: Callable[[list[int]], list[float]]
+) -> Subspace:
+    """Where the fit cannot vouch for the noise, `own_sigmas` reads it from those bands' images."""
+    summary = Summary.of_blocks(band_set.spectra())
+    covariance, detail = summary.covariance(), Summary.of_blocks(band_set.details()).covariance()
+    count = len(band_set.bands)
     fit, noise, doubted = None, np.full(count, sigma or np.inf), np.full(count, sigma is None)
     if sigma is None and count >= FEWEST_TO_FIT_NOISE:
         fit = _fit(summary, Priors(), most=count // 2)
@@ -45,8 +47,8 @@ def find_subspace(stack: Stack, sigma: float | None) -> Subspace:
         fine, whole = (np.sum(leftover @ each * leftover, axis=1) for each in (detail, covariance))
         noise[np.sum(basis**2, axis=1) > LARGEST_LEVERAGE] = np.inf
         doubted = np.isinf(noise) | (fine < WHITE_SHARE * whole)
-    for band in np.flatnonzero(doubted):
-        noise[band] = min(noise[band], estimate_noise(stack.bands[band]).sigma)
+    numbers = [band_set.numbers[at] for at in np.flatnonzero(doubted)]
+    noise[doubted] = np.minimum(noise[doubted], own_sigmas(numbers))
     unit = np.maximum(noise, SMALLEST_NOISE * summary.scale)
     if fit is None or doubted.any():
         # With the noise held, what one band alone shows becomes a component too.

@@ -12,9 +12,10 @@ from potdenoise.engine.frames.averaging import Average
 from potdenoise.engine.frames.motion import opencv_threads
 from potdenoise.engine.result import Result
 from potdenoise.engine.settings import Run
-from potdenoise.engine.survey import read_sample, survey
+from potdenoise.engine.survey import survey
 from potdenoise.image.image import Image, Page, Refusal
 from potdenoise.image.pixels import as_stored
+from potdenoise.noise.sampling import read_sample
 
 LONGEST_SIDE = 2**15 - 2  # OpenCV's, for resampling
 

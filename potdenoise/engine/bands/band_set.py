@@ -14,7 +14,7 @@ FEWEST_PIXELS = 32
 
 
 @dataclass(frozen=True)
-class Stack:
+class BandSet:
     numbers: list[int]  # each band's place in the cube
     bands: list[Array]  # (height, width) views of the cube
     blank: Array  # (height, width) where no band holds data
@@ -41,7 +41,7 @@ class Stack:
             yield _where(_both(self.complete[rows]), differences)
 
 
-def stack_of(bands: list[Array]) -> Stack | None:
+def usable_bands(bands: list[Array]) -> BandSet | None:
     """Leave out bands that are constant or mostly missing. None if too little remains to fit."""
     numbers = [number for number, band in enumerate(bands) if varies(band)]
     if len(numbers) < 2:
@@ -59,7 +59,7 @@ def stack_of(bands: list[Array]) -> Stack | None:
     numbers = [number for number in numbers if varies(bands[number][complete])]
     if len(numbers) < 2 or _both(complete).sum() < FEWEST_PIXELS:
         return None
-    return Stack(numbers, [bands[number] for number in numbers], blank, complete)
+    return BandSet(numbers, [bands[number] for number in numbers], blank, complete)
 
 
 def varies(values: Array) -> bool:
