@@ -1,15 +1,16 @@
 """The files of a burst, from the shots to their one output."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from potdenoise.arrays import Array
 from potdenoise.batch.options import Options, Outcome
 from potdenoise.batch.plan import MARK, Request, Task, check_clashes, make_plan
-from potdenoise.batch.task import attempt, output_file, target_format, write_image
-from potdenoise.engine.frames.burst import check_reference, merged
+from potdenoise.batch.streams import as_file, output_file
+from potdenoise.batch.task import attempt, target_format, write_image
+from potdenoise.engine.frames.burst import check_reference, merged, shots_like
 from potdenoise.engine.settings import Findings, Run
 from potdenoise.files.finding import find_images
 from potdenoise.files.formats import Format
@@ -48,30 +49,26 @@ def run_burst(
     burst: Burst, options: Options, threads: int | None, progress: Callable[[float], None]
 ) -> Outcome:
     def opened(path: Path) -> tuple[Format, Image]:
-        with naming(path):
-            source, image = open_image(path)
-            return source, in_floats(image, options.dtype)
+        source, image = open_image(path)
+        return source, in_floats(image, options.dtype)
 
-    def when_needed(path: Path) -> list[Page]:
+    def other_shots(reference: Page) -> Iterator[Array]:
         """A reader may hold its file's pixels, and a burst may be long."""
-
-        def load(number: int) -> Array:
+        for path in burst.others:
             with naming(path):
-                return opened(path)[1].main_pages[number].load()
-
-        pages = enumerate(opened(path)[1].main_pages)
-        return [replace(page, open=partial(load, at)) for at, page in pages]
+                yield from shots_like(reference, opened(path)[1].main_pages)
 
     def work() -> Findings:
         task = burst.task
-        source, image = opened(task.source)
-        more = [page for path in burst.others for page in when_needed(path)]
-        first = image.main_pages[0]
-        total = (len(image.main_pages) + len(more)) * first.area * len(first.bands)
-        run = Run.begin(options.settings, threads, lambda done: progress(done / total))
-        one = merged(image, burst.page, more, run)
-        target = target_format(task, source, in_type(one, options.dtype))
-        with output_file(task.output, task.source) as temporary:
+        with as_file(task.source) as path, output_file(task.output, task.source) as temporary:
+            source, image = opened(path)
+            pages = image.main_pages
+            check_reference(burst.page, count := len(pages) + len(burst.others))
+            total = count * pages[0].area * len(pages[0].bands)
+            run = Run.begin(options.settings, threads, lambda done: progress(done / total))
+            page = pages.pop(burst.page)
+            one = merged(image, page, chain(shots_like(page, pages), other_shots(page)), run)
+            target = target_format(task, source, in_type(one, options.dtype))
             lost = write_image(one, source, target, task, options, temporary, len(image.pages) > 1)
         run.findings.note_lost(lost)
         return run.findings

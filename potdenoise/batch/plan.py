@@ -3,16 +3,16 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
+from potdenoise.batch.streams import STREAM
 from potdenoise.files.finding import entries, is_folder, is_image
 from potdenoise.files.formats import BY_SUFFIX, FORMATS, RAW, ZARR, is_zarr, suffix_of
 from potdenoise.files.gzipped import has_gzip_name
 from potdenoise.files.unreadable import unreadable_kind
 
-STREAM = Path("-")
 MARK = "_denoised"
 DNG, *READ_ONLY = RAW.suffixes
 
@@ -230,7 +230,7 @@ def _settle_existing(tasks: list[Task], request: Request, named: bool) -> list[T
     existing = [t.output for t in tasks if t.output != STREAM and os.path.lexists(t.output)]
     if request.skip_existing:
         done = set(existing)
-        return [Task(task.source, task.output, task.suffix, task.output in done) for task in tasks]
+        return [replace(task, skip=task.output in done) for task in tasks]
     if existing and not (named or request.force):
         more = f", and so do {len(existing) - 1} more outputs" if len(existing) > 1 else ""
         raise ValueError(f"{existing[0]}: already exists{more}. Give --force or --skip-existing.")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from potdenoise.arrays import Array, Region
 from potdenoise.batch.options import Options
-from potdenoise.batch.task import as_file
+from potdenoise.batch.streams import as_file
 from potdenoise.engine.result import Result
 from potdenoise.engine.settings import Run
 from potdenoise.files.converting import upright

@@ -1,17 +1,14 @@
 """One file, from its input to its output."""
 
-import shutil
-import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from potdenoise.atomic import replacing
 from potdenoise.batch.options import Options, Outcome
-from potdenoise.batch.plan import STREAM, Task
+from potdenoise.batch.plan import Task
+from potdenoise.batch.streams import STREAM, as_file, output_file
 from potdenoise.engine.result import Result
 from potdenoise.engine.settings import Findings, Run
 from potdenoise.files.converting import check_conversion, converted
@@ -50,9 +47,7 @@ def run_task(
             ):
                 run = Run.begin(options.settings, threads, lambda done: progress(done / total))
                 result, lost = Result(image, run), []
-                recoded = options.quality and (image.lossy or source.name in ("WebP", "HEIC"))
-                repacked = is_gzipped(path) != has_gzip_name(task.output)
-                alike = target == source != RAW and not (recoded or repacked or image.retyped)
+                alike = target == source and _stored_alike(path, source, image, task, options)
                 if alike and not result.changes_anything():
                     _copy(image, path, temporary, run)
                 elif write:
@@ -86,6 +81,13 @@ def write_image(
     return output.lost
 
 
+def _stored_alike(path: Path, format: Format, image: Image, task: Task, options: Options) -> bool:
+    """Whether the input's own bytes would do as the output, if no pixel were to change."""
+    recoded = options.quality and (image.lossy or format.name in ("WebP", "HEIC"))
+    repacked = is_gzipped(path) != has_gzip_name(task.output)
+    return not (recoded or repacked or image.retyped or format == RAW)
+
+
 def _copy(image: Image, source: Path, output: Path, run: Run) -> None:
     for page in image.pages:
         pixels = page.open()
@@ -117,38 +119,3 @@ def target_format(task: Task, source: Format, image: Image) -> Format:
         raise Refusal("a Zarr store is a folder, and cannot go to standard output.")
     check_conversion(image, source, target)
     return target
-
-
-@contextmanager
-def output_file(output: Path, source: Path) -> Iterator[Path]:
-    """A path to write to, whose content becomes `output` if all goes well."""
-    if output == STREAM:
-        with tempfile.TemporaryDirectory() as folder:
-            yield (temporary := Path(folder, "output"))
-            with temporary.open("rb") as file:
-                shutil.copyfileobj(file, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
-        return
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(output, None if source == STREAM else source) as temporary:
-        try:
-            temporary.touch()  # a folder that cannot be written fails before the work
-            temporary.unlink()
-            yield temporary
-        except OSError as error:
-            if error.strerror and (error.filename is None or temporary.name in str(error)):
-                error.filename = str(output)
-            raise
-
-
-@contextmanager
-def as_file(source: Path) -> Iterator[Path]:
-    """Readers move about in a file, so what comes through a pipe is first saved."""
-    if source != STREAM and not source.is_fifo():
-        yield source
-        return
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        stream = sys.stdin.buffer if source == STREAM else stack.enter_context(source.open("rb"))
-        with (copy := Path(folder, "input")).open("wb") as file:
-            shutil.copyfileobj(stream, file)
-        yield copy

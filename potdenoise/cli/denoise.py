@@ -1,6 +1,5 @@
 """`potdenoise denoise`."""
 
-import sys
 import warnings
 from contextlib import closing
 from dataclasses import replace
@@ -11,7 +10,15 @@ import typer
 
 from potdenoise.cli import options as shared
 from potdenoise.cli.console import FAILED, WRONG_CALL, reporting
-from potdenoise.cli.options import FILES, MACHINE, REPORT, STACKS, option, settings_from
+from potdenoise.cli.options import (
+    FILES,
+    MACHINE,
+    REPORT,
+    STACKS,
+    check_streams,
+    option,
+    options_from,
+)
 
 if TYPE_CHECKING:
     from potdenoise.batch.plan import Plan
@@ -91,20 +98,18 @@ def command(
 ) -> None:
     """Remove the noise from images, and change nothing else in them."""
     with reporting(quiet, WRONG_CALL):
-        from potdenoise.batch.options import Options
         from potdenoise.batch.plan import Request, make_plan
         from potdenoise.cli.outcomes import Reporter
         from potdenoise.filters.registry import load_model
-        from potdenoise.image.depth import parse_dtype
 
-        settings = settings_from(context.params)
+        options = options_from(context.params)
+        settings = options.settings
         if region is not None:  # no output is written, so none is in the way
             force, skip_existing = True, False
         plan = make_plan(Request(inputs, output, format, recursive, force, skip_existing))
-        _check_streams(plan, as_json, scheduler)
+        check_streams(plan.tasks[0], as_json, scheduler)
         if compare:
             _check_comparison(plan, compare)
-        options = Options(settings, axes, quality, force, dtype=parse_dtype(dtype))
         # On a cluster, it is the workers that need the device.
         loaded = load_model(settings.model, "cpu" if scheduler else device)
 
@@ -136,18 +141,6 @@ def command(
             save_picture(comparison(*outcome.findings.sample), compare, outcome.task.source)
     if reporter.counts["failed"]:
         raise typer.Exit(FAILED)
-
-
-def _check_streams(plan: "Plan", as_json: bool, scheduler: str | None) -> None:
-    from potdenoise.batch.plan import STREAM
-
-    reads, writes = plan.tasks[0].source == STREAM, plan.tasks[0].output == STREAM
-    if writes and as_json:
-        raise ValueError("--json and the image cannot share standard output. Give -o FILE.")
-    if (reads and sys.stdin.isatty()) or (writes and sys.stdout.isatty()):
-        raise ValueError("- stands for a pipe, but this is a terminal. Name a file.")
-    if scheduler and (reads or writes):
-        raise ValueError("A cluster works on shared storage, not on pipes. Name files.")
 
 
 def _check_comparison(plan: "Plan", picture: Path) -> None:

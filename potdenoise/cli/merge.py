@@ -8,7 +8,7 @@ import typer
 
 from potdenoise.cli import options as shared
 from potdenoise.cli.console import FAILED, WRONG_CALL, reporting
-from potdenoise.cli.options import option, settings_from
+from potdenoise.cli.options import check_streams, option, options_from
 
 
 def command(
@@ -44,23 +44,19 @@ def command(
     """Make one clean picture from a burst, with no ghosts where things moved."""
     with reporting(quiet, WRONG_CALL):
         from potdenoise.batch.burst import plan_burst, run_burst
-        from potdenoise.batch.options import Options
         from potdenoise.batch.plan import Plan, Request
         from potdenoise.cli.outcomes import Reporter
         from potdenoise.filters.registry import load_model
-        from potdenoise.image.depth import parse_dtype
 
-        settings = settings_from(context.params)
-        options = Options(settings, None, quality, force, dtype=parse_dtype(dtype))
+        options = options_from(context.params)
         burst = plan_burst(Request(inputs, output, format, force=force), reference)
-        if as_json and output == "-":
-            raise ValueError("--json and the image cannot share standard output. Give -o FILE.")
-        load_model(settings.model, device)
+        check_streams(burst.task, as_json)
+        load_model(options.settings.model, device)
 
     with (
         reporting(quiet),
         warnings.catch_warnings(action="ignore"),
-        Reporter(Plan([burst.task]), settings, as_json, quiet) as reporter,
+        Reporter(Plan([burst.task]), options.settings, as_json, quiet) as reporter,
     ):
         reporter.add(run_burst(burst, options, threads, partial(reporter.advance, burst.task)))
     if reporter.counts["failed"]:

@@ -1,5 +1,6 @@
 """The options that `denoise` and `merge` share."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 if TYPE_CHECKING:
-    from potdenoise.engine.settings import Settings
+    from potdenoise.batch.options import Options
+    from potdenoise.batch.plan import Task
 
 NOISE, STACKS, FILES, MACHINE, REPORT = "Noise", "Stacks", "Files", "Machine", "Report"
 
@@ -48,13 +50,28 @@ Quiet = Annotated[bool, option(REPORT, "Print only warnings and errors.", "-q", 
 # fmt: on
 
 
-def settings_from(given: Mapping[str, Any]) -> "Settings":
-    """From a command's parameters, which are named as the settings are."""
+def options_from(given: Mapping[str, Any]) -> "Options":
+    """From a command's parameters, which are named as the settings and options are."""
+    from potdenoise.batch.options import Options
     from potdenoise.engine.settings import Settings, check_settings
+    from potdenoise.image.depth import parse_dtype
     from potdenoise.noise.saving import load_noise
 
     check_settings(given["sigma"], given["strength"], given["threads"])
     names = (field.name for field in fields(Settings))
     chosen = {name: given[name] for name in names if given.get(name) is not None}
     chosen |= {"noise": load_noise(given["noise"]), "keep_sample": bool(given.get("compare"))}
-    return Settings(**chosen)
+    files = given.get("axes"), given["quality"], given["force"], parse_dtype(given["dtype"])
+    return Options(Settings(**chosen), *files)
+
+
+def check_streams(task: "Task", as_json: bool, scheduler: str | None = None) -> None:
+    from potdenoise.batch.streams import STREAM
+
+    reads, writes = task.source == STREAM, task.output == STREAM
+    if writes and as_json:
+        raise ValueError("--json and the image cannot share standard output. Give -o FILE.")
+    if (reads and sys.stdin.isatty()) or (writes and sys.stdout.isatty()):
+        raise ValueError("- stands for a pipe, but this is a terminal. Name a file.")
+    if scheduler and (reads or writes):
+        raise ValueError("A cluster works on shared storage, not on pipes. Name files.")

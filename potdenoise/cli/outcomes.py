@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from potdenoise.batch.options import Outcome
-from potdenoise.batch.plan import STREAM, Plan, Task
+from potdenoise.batch.plan import Plan, Task
+from potdenoise.batch.streams import STREAM
 from potdenoise.cli.console import describe, printable, progress_bar, say
 from potdenoise.engine.settings import Settings
 

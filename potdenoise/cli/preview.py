@@ -5,8 +5,8 @@ import warnings
 from pathlib import Path
 
 from potdenoise.batch.options import Options
-from potdenoise.batch.plan import STREAM
 from potdenoise.batch.preview import preview_of
+from potdenoise.batch.streams import STREAM
 from potdenoise.cli.console import WRONG_CALL, printable, reporting
 from potdenoise.files.figures import save_picture
 from potdenoise.image.image import naming

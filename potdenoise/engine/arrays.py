@@ -114,7 +114,8 @@ def merge(
         threads, dtype, options: As for `denoise`: sigma, noise, model, strength, chroma,
             keep_flux, hot_pixels, stripes and device.
     """
-    from potdenoise.engine.frames.burst import check_reference, merged  # OpenCV is slow to import
+    # OpenCV is slow to import.
+    from potdenoise.engine.frames.burst import check_reference, merged, shots_like
 
     options["noise"] = load_noise(options.get("noise"))
     run, asked = Run.begin(Settings(**options), threads), parse_dtype(dtype)
@@ -125,7 +126,8 @@ def merge(
         in_floats(array_image(plain, Axes.of_array(plain, None)), asked)
         for plain in map(unmasked, [chosen, *arrays])
     )
-    result = in_type(merged(own, 0, [other.pages[0] for other in others], run), asked)
+    shots = shots_like(own.pages[0], (other.pages[0] for other in others))
+    result = in_type(merged(own, own.pages[0], shots, run), asked)
     pixels = result.pages[0].load().reshape(chosen.shape)
     return masked_like(chosen.astype(asked or chosen.dtype, copy=False), pixels)
 

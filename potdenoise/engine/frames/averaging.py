@@ -33,7 +33,7 @@ EXPOSURE_BLOCKS, SMALLEST_BLOCK = 64, 8
 class Average:
     def __init__(self, page: Page, reference: Array, found: Survey, threads: int) -> None:
         self.page, self.reference, self.centre = page, reference, found.centre
-        self.threads, views = threads, _views(page, reference)
+        self.threads, self.count, views = threads, 1, _views(page, reference)
         self.half = tuple(-(-side // 2) for side in views[0].shape)
         self.shape = tuple(2 * side for side in self.half)
         # Centred, NaN where hidden: the reference, a shot, and that shot laid on the reference.
@@ -53,6 +53,7 @@ class Average:
         self.chance = [np.float32(2 * len(views) * power + 1e-30) for power in powers]
 
     def add(self, pixels: Array) -> None:
+        self.count += 1
         shifts = self.registration.shifts(self._read(pixels, self.shot))
         at = site_resampler(self.shot) if self.page.mosaic else partial(resampled, self.shot)
 
@@ -72,13 +73,13 @@ class Average:
         self._each_tile(partial(self._accumulate, exposures, usual))
 
     def finish(self) -> tuple[Array, Array]:
-        """Float pixels, and a map of the share of one shot's variance that is left in them."""
+        """Float pixels, and a small map of the share of one shot's variance that is left."""
         del self.own, self.shot, self.laid
         mean = self.reference.astype(np.result_type(self.reference.dtype, np.float32))
         self.change /= _doubled(self.weights)
         for plane, target in zip(self.change, _views(self.page, mean), strict=True):
             target += plane[whole(target.shape)]
-        return mean, self.squares / self.weights**2
+        return mean, _halved(self.squares / self.weights**2)
 
     def _each_tile(self, work: Callable[[Region], None]) -> None:
         """The tiles do not depend on the threads, so nor does the result."""

@@ -1,6 +1,6 @@
 """A burst as one picture: the mean of its shots where they agree, and the noise that is left."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from numbers import Integral
@@ -12,7 +12,7 @@ from potdenoise.engine.frames.averaging import Average
 from potdenoise.engine.frames.motion import opencv_threads
 from potdenoise.engine.result import Result
 from potdenoise.engine.settings import Run
-from potdenoise.engine.survey import survey
+from potdenoise.engine.survey import Survey, survey
 from potdenoise.image.image import Image, Page, Refusal
 from potdenoise.image.pixels import as_stored
 from potdenoise.noise.sampling import read_sample
@@ -20,14 +20,8 @@ from potdenoise.noise.sampling import read_sample
 LONGEST_SIDE = 2**15 - 2  # OpenCV's, for resampling
 
 
-def merged(image: Image, reference: int, more: Sequence[Page], run: Run) -> Image:
-    """One of the pages of `image`, joined by its others and by `more`, and denoised."""
-    others = [*image.main_pages, *more]
-    check_reference(reference, len(others))
-    page = others.pop(reference)
-    for other in others:
-        if (own := _kind(other)) != _kind(page):
-            raise Refusal(f"shots to merge must be alike, but one is {own} and one {_kind(page)}.")
+def merged(image: Image, page: Page, others: Iterable[Array], run: Run) -> Image:
+    """`image` with only `page`, joined by the `shots_like` it, and denoised."""
     if max(page.shape[:2]) > LONGEST_SIDE:
         raise Refusal(f"shots to merge may have up to {LONGEST_SIDE} pixels on a side.")
     if not page.has_shades or page.premultiplied:
@@ -35,29 +29,39 @@ def merged(image: Image, reference: int, more: Sequence[Page], run: Run) -> Imag
 
     @cache
     def pixels() -> Array:
-        stored = page.load()
-        found = survey(page, read_sample(stored)[None], run.settings, divide=False)[0]
-        with opencv_threads(run.threads):
-            average = Average(replace(page, mosaic=found.mosaic), stored, found, run.threads)
-            for other in others:
-                average.add(other.load())
-                run.advance(page.area * len(page.bands))
-        mean, left = average.finish()
-        del average
-        left = cv2.resize(
-            left, [-(-n // 2) for n in left.shape[::-1]], interpolation=cv2.INTER_AREA
-        )
+        mean, found, left = _averaged(page, others, run)
         place = cv2.resize(found.noise.place, left.shape[::-1]) * left
         noise = replace(found.noise, place=place / place.mean()).scaled(place.mean() ** 0.5)
         settings = replace(run.settings, sigma=None, noise=noise, bands=False, keep_sample=False)
-        floats = replace(page, dtype=mean.dtype, open=lambda: mean, mosaic=found.mosaic)
+        floats = replace(page.holding(mean), dtype=mean.dtype, mosaic=found.mosaic)
         result = Result(Image([floats]), replace(run, settings=settings)).image.pages[0].load()
-        run.findings.treated_as.add(f"merged from {len(others) + 1}")
         run.findings.sigmas = {(0, 0): found.noise.sigma}
         return as_stored(result, page.dtype)
 
     one = replace(page, open=pixels, denoised=True, streamed=False)
     return replace(image, pages=[one], stack=(), axes="", scenes=())
+
+
+def _averaged(page: Page, others: Iterable[Array], run: Run) -> tuple[Array, Survey, Array]:
+    """Float pixels, one shot's survey, and a map of the share of its variance that is left."""
+    stored = page.load()
+    found = survey(page, read_sample(stored)[None], run.settings, divide=False)[0]
+    with opencv_threads(run.threads):
+        average = Average(replace(page, mosaic=found.mosaic), stored, found, run.threads)
+        for other in others:
+            average.add(other)
+            run.advance(page.area * len(page.bands))
+    run.findings.treated_as.add(f"merged from {average.count}")
+    mean, left = average.finish()
+    return mean, found, left
+
+
+def shots_like(reference: Page, pages: Iterable[Page]) -> Iterator[Array]:
+    """Their pixels, which are read as they are reached."""
+    for page in pages:
+        if (own := _kind(page)) != (wanted := _kind(reference)):
+            raise Refusal(f"shots to merge must be alike, but one is {own} and one {wanted}.")
+        yield page.load()
 
 
 def check_reference(reference: int, count: int) -> None:
