@@ -16,7 +16,7 @@ from potdenoise.engine.plan import frames_at_once, neighbour_axis
 from potdenoise.engine.settings import Run
 from potdenoise.engine.sparse import Sparse
 from potdenoise.engine.stripes import destriped
-from potdenoise.engine.survey import Survey, survey
+from potdenoise.engine.survey import Survey, survey_sample
 from potdenoise.engine.units import make_unit
 from potdenoise.image.axes import Axes
 from potdenoise.image.image import Page
@@ -113,7 +113,7 @@ def _surveys(source: Any, layout: dict[int, int], page: Page, run: Run, along: i
     def surveyed(patches: Array) -> Array:
         sample = patches.reshape(-1, *patches.shape[ROWS:])
         found = np.empty((1,) * patches.ndim, object)
-        found.flat[0] = survey(page, sample, run.settings, frames)
+        found.flat[0] = survey_sample(page, sample, run.settings, frames)
         return found
 
     empty = np.empty((0,) * strip.ndim, object)

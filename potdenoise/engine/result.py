@@ -19,7 +19,6 @@ from potdenoise.image.lazy import LazyPixels
 from potdenoise.image.scenes import scenes_of
 from potdenoise.image.tiles import corners, overlap, relative, sides, whole
 from potdenoise.noise.along import sampled_frames
-from potdenoise.noise.sampling import read_sample
 from potdenoise.threads import SMALL_PICTURE, for_each, side_by_side
 
 PAGES_FOR_A_THREAD = 4
@@ -46,8 +45,11 @@ class _Begun:
     def surveyed(self, run: Run) -> list[Survey]:
         if self.surveys is None:
             page, frames = self.pages[0], sampled_frames(len(self.pages))
-            opened = (self.pages[frame].open() if frame else self.source(0) for frame in frames)
-            self.surveys = survey(page, np.array([*map(read_sample, opened)]), run.settings, frames)
+
+            def open_frame(frame: int) -> Sliceable:  # only the first is needed again soon
+                return self.pages[frame].open() if frame else self.source(0)
+
+            self.surveys = survey(page, open_frame, run.settings, frames)
             for found in self.surveys if not page.preview else ():
                 self._report(found, run)
         return self.surveys

@@ -1,15 +1,16 @@
 """What is learned of a whole picture, from a sample of it, before any tile is filtered."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from potdenoise.arrays import Array, Region
+from potdenoise.arrays import Array, Region, Sliceable
 from potdenoise.engine.constant import Constancy
 from potdenoise.engine.hot_pixels import mended
 from potdenoise.engine.settings import Settings
 from potdenoise.engine.sparse import PHOTONS, Sparse
+from potdenoise.engine.subject import misses_subject, subject_patches
 from potdenoise.image.holes import hidden_pixels
 from potdenoise.image.image import Page
 from potdenoise.image.samples import straighten
@@ -18,7 +19,7 @@ from potdenoise.noise.blocks import cut_blocks
 from potdenoise.noise.content import bayer_pattern, behave_as_colour, is_mask
 from potdenoise.noise.estimation import estimate_from_patches
 from potdenoise.noise.model import NoiseModel
-from potdenoise.noise.sampling import read_sample
+from potdenoise.noise.sampling import read_patches, read_sample
 from potdenoise.noise.sensor import mosaic_noise
 from potdenoise.noise.stars import is_star_field
 from potdenoise.noise.values import clipped_range, read_values, robust_range, spread_pixels
@@ -57,21 +58,40 @@ class Survey:
 
 def page_noise(page: Page, region: Region | None = None) -> NoiseModel:
     """Of the first picture in a page; or, to serve other pictures, of a region of it."""
-    if region is None:
-        return survey(page, read_sample(page.open())[None], Settings(), divide=False)[0].noise
-    sample = read_sample(page.open()[page.checked(region)])
-    (found, *_) = survey(page, sample[None], Settings(), divide=False)
-    return replace(found.noise, place=np.ones((1, 1)))
+    pixels = page.open()
+    if region is not None:
+        pixels = pixels[page.checked(region)]
+        page = replace(page, shape=pixels.shape)
+    noise = survey(page, lambda frame: pixels, Settings(), divide=False)[0].noise
+    return noise if region is None else noise.without_place()
 
 
-@one_blas_thread()
 def survey(
-    page: Page, sample: Array, settings: Settings, frames: Sequence[int] = (0,), divide: bool = True
+    page: Page,
+    open_frame: Callable[[int], Sliceable],
+    settings: Settings,
+    frames: Sequence[int] = (0,),
+    divide: bool = True,
 ) -> list[Survey]:
-    """One for each picture in a page, from `read_sample` of those `frames` of its series.
+    """One for each picture in a page, from those `frames` of its series.
 
     `divide` lets the channels of a colour go apart, if they do not behave as one.
     """
+    sample = np.array([read_sample(open_frame(frame)) for frame in frames])
+    if misses_subject(page, sample) and (patches := subject_patches(page, map(open_frame, frames))):
+        sample = np.array([read_patches(open_frame(frame), patches) for frame in frames])
+        surveys = survey_sample(page, sample, settings, frames, divide)
+        if settings.noise is None:  # the patches no longer say where in the picture they lay
+            surveys = [replace(found, noise=found.noise.without_place()) for found in surveys]
+        return surveys
+    return survey_sample(page, sample, settings, frames, divide)
+
+
+@one_blas_thread()
+def survey_sample(
+    page: Page, sample: Array, settings: Settings, frames: Sequence[int], divide: bool = True
+) -> list[Survey]:
+    """`survey`, from a `sample` of (frames, height, width, samples)."""
     sample = straighten(sample, page)
     if divide and page.alpha is not None and page.alpha_assumed:
         fourth = _floats(replace(page, alpha=None), sample, slice(page.alpha, page.alpha + 1))

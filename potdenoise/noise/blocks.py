@@ -12,6 +12,8 @@ MOST_CELLS = 32  # along a side
 FARTHEST = 100.0
 # A block is used if no more than this share of it is hidden.
 MOST_HIDDEN = 0.25
+MOST_OUTLINE = 0.3  # of the blocks that are not blank
+SOLID = 0.6  # of a subject's pixels have another beside them
 
 
 def scaled(pixels: Array | float, values: Values) -> Array:
@@ -39,6 +41,23 @@ def cut_blocks(patches: Array, values: Values) -> tuple[Array, Array]:
     return _mended(blocks, cells, np.abs(blocks).max(axis=0) <= FARTHEST)
 
 
+def without_outline(blocks: Array, cells: Array) -> tuple[Array, Array]:
+    """A small subject on a blank ground is mostly outline, whose steps would pass for noise."""
+    middles = blocks[:, :, BLOCK_SIDE // 2]
+    even = (middles == middles[..., :1]).all(axis=(0, 2))
+    if 2 * even.sum() <= len(even):
+        return blocks, cells
+    ground = (blocks == np.median(middles[:, even, 0], axis=1)[:, None, None, None]).all(axis=0)
+    blank = ground.all(axis=(1, 2))
+    outline = (ground.all(axis=1) | ground.all(axis=2)).any(axis=1) & ~blank
+    shown = ~ground[outline]
+    # Few photons leave such blocks too, but they lie scattered.
+    scattered = np.count_nonzero(shown[..., 1:] & shown[..., :-1]) < SOLID * np.count_nonzero(shown)
+    if scattered or outline.sum() < MOST_OUTLINE * np.count_nonzero(~blank):
+        return blocks, cells
+    return blocks[:, ~outline], cells[~outline]
+
+
 def cell_grid(height: int, width: int) -> tuple[int, int]:
     """The rows and columns of the equal parts of a sample, each of which gets its own level."""
     down, across = (min(max(1, round(side / PATCH_SIDE)), MOST_CELLS) for side in (height, width))
@@ -48,9 +67,8 @@ def cell_grid(height: int, width: int) -> tuple[int, int]:
 def block_cells(down: int, across: int) -> Array:
     """(down, across): the number of the cell that each block lies in."""
     rows, columns = cell_grid(down * BLOCK_SIDE, across * BLOCK_SIDE)
-    return (np.arange(down) * rows // down)[:, None] * columns + np.arange(
-        across
-    ) * columns // across
+    row, column = np.arange(down) * rows // down, np.arange(across) * columns // across
+    return row[:, None] * columns + column
 
 
 def _mended(blocks: Array, cells: Array, visible: Array) -> tuple[Array, Array]:

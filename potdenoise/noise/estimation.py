@@ -7,7 +7,7 @@ import numpy as np
 
 from potdenoise.archive import SHIPPED, read_archive
 from potdenoise.arrays import Array
-from potdenoise.noise.blocks import BLOCK_SIDE, cell_grid, cut_blocks
+from potdenoise.noise.blocks import BLOCK_SIDE, cell_grid, cut_blocks, without_outline
 from potdenoise.noise.clipping import with_clipping
 from potdenoise.noise.evidence import Evidence, gather_evidence
 from potdenoise.noise.model import SPECTRUM_SIDE, NoiseModel, spaced_knots
@@ -15,6 +15,7 @@ from potdenoise.noise.network import Answer, Kind, nearby_cells, run_network, sp
 from potdenoise.noise.values import Values, without_markers
 
 WEIGHTS_FILE = SHIPPED / "noise.npz"
+FEWEST_BLOCKS = 6  # from fewer, the network can take the whole scene for noise
 CURVE_KNOTS = 256
 LINEAR_KNEES = 24  # over a wider range, evenly spaced knots would skip most of the picture
 LEAST_PLACE = 1e-8  # the filters need a level above zero, even where there is no noise
@@ -43,10 +44,13 @@ def estimate_from_patches(patches: Array, sigma: float | None = None) -> NoiseMo
         return _as_clipped(NoiseModel.white(sigma, channels), values)
     if values.span == 0:
         return NoiseModel.white(0, channels)
-    blocks, cells = cut_blocks(patches, values)
+    blocks, cells = without_outline(*cut_blocks(patches, values))
     evidence = gather_evidence(blocks, cells, patches, values)
     if evidence is None:
         return NoiseModel.white(0 if blocks.size else _finest_deviation(patches), channels)
+    if len(evidence.blocks) < FEWEST_BLOCKS:
+        varied = np.moveaxis(blocks[:, np.ptp(blocks, axis=(2, 3)).any(axis=0)], 0, -1)
+        return NoiseModel.white(values.span * _finest_deviation(varied), channels)
     grid = cell_grid(*(side // BLOCK_SIDE * BLOCK_SIDE for side in patches.shape[1:3]))
     places = np.eye(math.prod(grid), dtype=np.float32)[evidence.cells]
     inputs = (
@@ -111,7 +115,7 @@ def _shaped_noise(
 
 
 def _finest_deviation(patches: Array) -> float:
-    """Of white noise, from the median second difference: for images with no room for a block."""
+    """Of white noise, from the median second difference: for images with room for few blocks."""
     axes = [axis for axis in (1, 2) if patches.shape[axis] > 2]
     for axis in axes:
         patches = np.diff(patches, 2, axis) / np.sqrt(6)

@@ -63,6 +63,9 @@ class NoiseModel:
             self, spectrum=self.spectrum * strength**2, bias=self.bias * min(strength, 1.0)
         )
 
+    def without_place(self) -> "NoiseModel":
+        return replace(self, place=np.ones((1, 1)))
+
     def for_channels(self, channels: int) -> "NoiseModel":
         """Grey noise as if in each colour, or a colour's noise as that of one stored channel."""
         if channels == len(self.spectrum):

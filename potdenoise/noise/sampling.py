@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from potdenoise.arrays import Array, Sliceable
+from potdenoise.arrays import Array, Region, Sliceable
 
 PATCH_SIDE = 64
 # A picture of up to this many pixels is read whole. Of a larger one, as many are read, or a
@@ -28,7 +28,11 @@ def sample_spans(height: int, width: int) -> tuple[list[slice], list[slice]]:
 
 def read_sample(pixels: Sliceable) -> Array:
     rows, columns = sample_spans(*pixels.shape[:2])
-    return np.vstack([np.hstack([pixels[down, across] for across in columns]) for down in rows])
+    return read_patches(pixels, [[(down, across) for across in columns] for down in rows])
+
+
+def read_patches(pixels: Sliceable, rows: list[list[Region]]) -> Array:
+    return np.vstack([np.hstack([pixels[patch] for patch in row]) for row in rows])
 
 
 def _spans(extent: int, side: int, count: int) -> list[slice]:

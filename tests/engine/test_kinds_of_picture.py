@@ -143,3 +143,21 @@ def test_a_dim_flat_patch_of_a_mosaic_keeps_its_colour(rng, down, across):
         patch = np.s_[row:160:2, column::2]
         assert result[patch].mean() == pytest.approx(noisy[patch].mean(), rel=0.01)
         assert result[patch].std() < noisy[patch].std() / 5
+
+
+@pytest.mark.parametrize("ground", [0, np.nan])
+@pytest.mark.parametrize("corner", [(5, 700), (130, 125), (60, 60), (1105, 910)])
+def test_a_small_subject_on_a_large_blank_ground_is_found(scene, rng, gain, ground, corner):
+    where, clean = tuple(slice(at, at + 90) for at in corner), scene[100:190, 100:190, 1]
+    noisy = np.full((1200, 1000), ground, np.float32)
+    noisy[where] = clean + rng.normal(0, 15, clean.shape)
+    assert gain(clean, noisy[where], denoise(noisy, model="fast")[where]) > 4
+
+
+@pytest.mark.parametrize("shape", [(6, 6), (20, 20), (28, 28), (40, 40), (20, 150)])
+def test_the_outline_of_a_tiny_subject_is_not_taken_for_noise(scene, rng, gain, shape):
+    for corner in rng.integers(90, size=(6, 2)):
+        where = tuple(map(slice, corner, corner + shape))
+        noisy = np.zeros(scene.shape[:2])
+        noisy[where] = scene[*where, 1] + rng.normal(0, 5, shape)
+        assert gain(scene[*where, 1], noisy[where], denoise(noisy, model="fast")[where]) > -1

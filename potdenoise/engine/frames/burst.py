@@ -15,7 +15,6 @@ from potdenoise.engine.settings import Run
 from potdenoise.engine.survey import Survey, survey
 from potdenoise.image.image import Image, Page, Refusal
 from potdenoise.image.pixels import as_stored
-from potdenoise.noise.sampling import read_sample
 
 LONGEST_SIDE = 2**15 - 2  # OpenCV's, for resampling
 
@@ -45,7 +44,7 @@ def merged(image: Image, page: Page, others: Iterable[Array], run: Run) -> Image
 def _averaged(page: Page, others: Iterable[Array], run: Run) -> tuple[Array, Survey, Array]:
     """Float pixels, one shot's survey, and a map of the share of its variance that is left."""
     stored = page.load()
-    found = survey(page, read_sample(stored)[None], run.settings, divide=False)[0]
+    found = survey(page, lambda frame: stored, run.settings, divide=False)[0]
     with opencv_threads(run.threads):
         average = Average(replace(page, mosaic=found.mosaic), stored, found, run.threads)
         for other in others:
