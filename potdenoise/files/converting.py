@@ -44,7 +44,7 @@ def converted(image: Image, source: Format, target: Format, anew: bool = False) 
         return image
     image = _developed(image, source, target)
     metadata, pages = image.metadata(), [straightened(page) for page in image.main_pages]
-    metadata = replace(metadata, dpi=metadata.dpi or exif.resolution(metadata.exif))
+    metadata = replace(metadata, dpi=metadata.dpi or exif.resolution(exif.parsed(metadata.exif)))
     held, dropped = set(target.metadata), []
     if metadata.dpi and "exif" in held and "dpi" not in held:
         metadata = replace(metadata, exif=exif.with_resolution(metadata.exif, metadata.dpi))

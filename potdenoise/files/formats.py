@@ -1,16 +1,12 @@
 """The formats: how each is recognised, and what it can hold."""
 
 import os
-import re
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from potdenoise.files.gzipped import has_gzip_name, is_gzipped, unzipped_start
-from potdenoise.files.raw_kinds import RAW_SUFFIXES, is_raw
-from potdenoise.files.unreadable import SIGNATURE_BYTES, by_content, unreadable_kind
-from potdenoise.image.image import Refusal
+from potdenoise.files.gzipped import has_gzip_name
 
 BYTES = ("uint8",)
 WORDS = ("uint8", "uint16")
@@ -58,6 +54,13 @@ _ARRAY: dict[str, Any] = {
     "any_axes": True,
 }
 ZARR = Format("Zarr", "zarrs", (".zarr",), None, streams=True, **_ARRAY)
+# fmt: off
+RAW_SUFFIXES = (
+    ".dng", ".3fr", ".arq", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".erf", ".fff", ".iiq", ".k25",
+    ".kdc", ".mef", ".mos", ".mrw", ".nef", ".nrw", ".orf", ".ori", ".pef", ".raf", ".raw", ".rw2",
+    ".rwl", ".sr2", ".srf", ".srw", ".x3f",
+)
+# fmt: on
 # Any maker's is written as a DNG.
 RAW = Format("camera raw", "raw", RAW_SUFFIXES, None, ("uint16",), converts=False)
 
@@ -112,30 +115,3 @@ def suffix_of(path: Path) -> str:
 
 def is_zarr(path: Path) -> bool:
     return any(os.path.isfile(path / mark) for mark in ZARR_MARKS)  # noqa: PTH113 (never raises)
-
-
-def recognise(path: Path) -> Format:
-    """A file's format by its content, since names are often wrong."""
-    if is_zarr(path):
-        return ZARR
-    with path.open("rb") as file:
-        start = file.read(SIGNATURE_BYTES)
-    if not start:
-        raise Refusal("the file is empty.")
-    formats: tuple[Format, ...] = FORMATS
-    if is_gzipped(path):
-        start = unzipped_start(path, SIGNATURE_BYTES)
-        formats = tuple(each for each in FORMATS if each.suffixes[-1].endswith(".gz"))
-    elif is_raw(path, start):
-        return RAW
-    # Asked first, since AVIF may begin as HEIC does.
-    kind = by_content(start)
-    for format in () if kind else formats:
-        if format.signature and re.match(format.signature, start, re.DOTALL):
-            return format
-    if not kind and path.suffix.lower() in RAW_SUFFIXES:  # LibRaw knows some by their size alone
-        return RAW
-    if kind := kind or unreadable_kind(path):
-        raise Refusal(f"{kind} is not a supported format. Convert the file to TIFF or PNG first.")
-    names = ", ".join(format.name for format in FORMATS)
-    raise Refusal(f"not an image in a supported format ({names}).")

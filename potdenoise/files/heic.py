@@ -11,7 +11,7 @@ import numpy as np
 
 from potdenoise.arrays import Array
 from potdenoise.extras import needs_extra
-from potdenoise.files import cicp, hevc, phones
+from potdenoise.files import cicp, exif, hevc, phones
 from potdenoise.image.image import Image, Metadata, Page
 from potdenoise.image.samples import widened
 
@@ -52,7 +52,7 @@ def read(path: Path) -> Image:
     numbers = info.get("nclx_profile")
     metadata = Metadata(
         icc=info.get("icc_profile", b""),
-        exif=(info["exif"] or b"").removeprefix(b"Exif\0\0"),
+        exif=(info["exif"] or b"").removeprefix(exif.LABEL),
         xmp=phones.unclaimed(info.get("xmp", b"")),
         cicp=numbers
         and cicp.unless_srgb(numbers["color_primaries"], numbers["transfer_characteristics"]),
@@ -117,7 +117,7 @@ def _unwritable(container: Any, meta: bytes, has_track: bool) -> list[str]:
 def _info(metadata: Metadata) -> dict[str, Any]:
     info: dict[str, Any] = {
         "icc_profile": metadata.icc,
-        "exif": metadata.exif and b"Exif\0\0" + metadata.exif,
+        "exif": metadata.exif and exif.LABEL + metadata.exif,
         "xmp": metadata.xmp,
     }
     if metadata.cicp:

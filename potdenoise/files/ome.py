@@ -1,11 +1,14 @@
 """OME-XML, which describes the stacks in an OME-TIFF."""
 
 import math
+import os
 import re
+from pathlib import Path
 from typing import Any
+from xml.sax.saxutils import quoteattr
 
 import numpy as np
-from tifffile import OmeXml
+from tifffile import OmeXml, TiffFile
 
 from potdenoise import __version__
 from potdenoise.image.calibration import Calibration, Channel
@@ -78,3 +81,14 @@ def with_type(xml: bytes, dtype: np.dtype) -> bytes:
         return re.sub(rb"""(\s(?:Pixel)?Type=["'])\w+""", rb"\g<1>" + name, element)
 
     return re.sub(rb"<(\w+:)?Pixels\s[^>]*>", retyped, xml)
+
+
+def point_to_itself(written: Path, source: Path, destination: Path) -> None:
+    """The XML names each plane's file, so a renamed copy would send readers to the original."""
+    old, new = (f"FileName={quoteattr(path.name)}" for path in (source, destination))
+    with TiffFile(written, mode="r+") as file:
+        xml = file.pages.first.description
+        # Readers go by the name where it leads to a file, and otherwise by the root's UUID.
+        misleading = os.path.lexists(destination.with_name(source.name))
+        if old != new and old in xml and (misleading or not re.search(r"<OME[^>]*\sUUID=", xml)):
+            file.pages.first.tags["ImageDescription"].overwrite(xml.replace(old, new).encode())

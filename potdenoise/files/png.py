@@ -11,7 +11,7 @@ import imagecodecs
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.files import cicp
+from potdenoise.files import cicp, exif
 from potdenoise.files.frames import RESTORE, Frame, composed, shows_canvas
 from potdenoise.files.palettes import with_colours_counted
 from potdenoise.image.image import Image, Metadata, Page, check_size, cut_short
@@ -214,7 +214,7 @@ def _metadata(chunks: Sequence[Chunk], animated: bool) -> Metadata:
     }
     return Metadata(
         icc=_inflate(bodies[b"iCCP"].partition(b"\0")[2][1:]) if b"iCCP" in bodies else b"",
-        exif=bodies.get(b"eXIf", b"").removeprefix(b"Exif\0\0"),
+        exif=bodies.get(b"eXIf", b"").removeprefix(exif.LABEL),
         xmp=xmp,
         dpi=(across * METRES_PER_INCH, down * METRES_PER_INCH) if in_metres else None,
         comment=comment,

@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from potdenoise.arrays import Array, Sliceable
-from potdenoise.files.formats import RAW, Format, recognise
+from potdenoise.files.formats import RAW, Format
+from potdenoise.files.recognising import recognise
 from potdenoise.image.axes import with_axes
 from potdenoise.image.image import Image, Page, Refusal, naming
 from potdenoise.image.lazy import LazyPixels
@@ -66,4 +67,6 @@ def _decoding(format: Format) -> Iterator[None]:
         if isinstance(error, OSError) and error.filename:
             raise
         cause = str(error).strip().partition("\n")[0][:120] or type(error).__name__
-        raise Refusal(f"a damaged or unsupported {format.name} file ({cause}).") from error
+        raise Refusal(
+            f"a damaged or unsupported {format.name} file ({cause}). Copy or export it again."
+        ) from error

@@ -16,6 +16,7 @@ import numpy as np
 import PIL.Image
 
 from potdenoise.arrays import Array
+from potdenoise.files import exif
 from potdenoise.files.frames import Frame, shows_canvas
 from potdenoise.files.jpeg import DEFAULT_QUALITY
 from potdenoise.files.pillow import open_with_pillow, to_pillow
@@ -56,7 +57,7 @@ def read(path: Path) -> Image:
     shape = (picture.height, picture.width, len(picture.mode))
     metadata = Metadata(
         icc=picture.info.get("icc_profile", b""),
-        exif=picture.info.get("exif", b"").removeprefix(b"Exif\0\0"),
+        exif=picture.info.get("exif", b"").removeprefix(exif.LABEL),
         xmp=picture.info.get("xmp", b""),
         others=("the animation's timing",) if frames else (),
     )

@@ -7,7 +7,7 @@ import pillow_heif
 import pytest
 from PIL import Image, ImageOps
 
-from potdenoise.files import maker_notes
+from potdenoise.files.tags import maker_notes
 
 LENS = b"a lens of 50 mm\0"
 

@@ -4,7 +4,7 @@ import re
 import struct
 from collections.abc import Iterator
 
-from potdenoise.files import phones
+from potdenoise.files import exif, phones
 from potdenoise.image.image import Image, Metadata
 
 APP0, APP1, APP2, APP13, APP14, COMMENT = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xFE
@@ -12,7 +12,7 @@ END, SCAN = 0xD9, 0xDA
 FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 PROGRESSIVE_FRAME, LOSSLESS_FRAME, FIRST_ARITHMETIC_FRAME = 0xC2, 0xC3, 0xC9
 MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")
-JFIF, EXIF, ICC = b"JFIF\0", b"Exif\0\0", b"ICC_PROFILE\0"
+JFIF, ICC = b"JFIF\0", b"ICC_PROFILE\0"
 XMP, EXTENDED_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
 LONGEST_SEGMENT = 65533
 
@@ -52,7 +52,7 @@ def metadata_of(segments: list[Segment], trailer: bytes) -> Metadata:
         parts = phones.parts_in(trailer, *claims) or [phones.OTHER_DATA]
     return Metadata(
         icc=b"".join(part[2:] for part in sorted(payloads(APP2, ICC))),
-        exif=first(APP1, EXIF),
+        exif=first(APP1, exif.LABEL),
         xmp=phones.without_properties(phones.unclaimed(first(APP1, XMP)), rb"\w+:HasExtendedXMP"),
         dpi=(across * per_inch, down * per_inch) if per_inch else None,
         comment=first(COMMENT, b""),
@@ -67,7 +67,7 @@ def segments_of(image: Image) -> Iterator[Segment]:
         across, down = (min(max(round(dpi), 1), 65535) for dpi in metadata.dpi or (1, 1))
         yield APP0, JFIF + struct.pack(">BBBHH2x", 1, 1, bool(metadata.dpi), across, down)
     for name, marker, label, payload in (
-        ("EXIF", APP1, EXIF, metadata.exif),
+        ("EXIF", APP1, exif.LABEL, metadata.exif),
         ("XMP", APP1, XMP, metadata.xmp),
         ("the comment", COMMENT, b"", metadata.comment),
     ):

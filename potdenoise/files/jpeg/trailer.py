@@ -56,7 +56,7 @@ class Trailer:
         return self.index_start + offset - self.start
 
     def _mended(self, index: bytes, index_start: int, length: int) -> bytes:
-        mended, layout = bytearray(index), exif.byte_order(index[len(MPF) :]) + "II"
+        mended, layout = bytearray(index), exif.parsed(index[len(MPF) :]).order + "II"
         for number, (at, size, offset) in enumerate(_pictures(index)):
             if number == 0:
                 size = length
@@ -72,9 +72,8 @@ def _is_index(marker: int, body: bytes) -> bool:
 
 def _pictures(index: bytes) -> Iterator[tuple[int, int, int]]:
     """For each picture, where the index has its size and offset, and those two."""
-    block = index[len(MPF) :]
-    if entry := exif.first_directory(block).get(PICTURE_LIST):
-        end = min(entry.number + entry.length, len(block)) - PICTURE_ENTRY
-        for at in range(entry.number + 4, end + 5, PICTURE_ENTRY):
-            size, offset = struct.unpack_from(exif.byte_order(block) + "II", block, at)
-            yield len(MPF) + at, size, offset
+    directory = exif.parsed(index[len(MPF) :])
+    listed = directory.data(PICTURE_LIST)
+    for at in range(0, len(listed) - PICTURE_ENTRY + 1, PICTURE_ENTRY):
+        size, offset = struct.unpack_from(directory.order + "4xII", listed, at)
+        yield len(MPF) + directory.tags[PICTURE_LIST].origin + at + 4, size, offset

@@ -12,12 +12,12 @@ import imagecodecs
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.files.raw.fields import RATIONAL, SHORT, Code, Directory
-from potdenoise.files.tiff.tags import LONG, Dialect, Order
+from potdenoise.files.tags.codes import LINEAR_RAW, LONG, MOSAIC, RATIONAL, SHORT, YCBCR, Code
+from potdenoise.files.tags.directory import Directory
+from potdenoise.files.tags.packing import Dialect, Order
 from potdenoise.threads import threaded_map
 
 UNCOMPRESSED, JPEG = 1, 7
-YCBCR, MOSAIC, LINEAR_RAW = 6, 32803, 34892
 MAIN, PREVIEW = 0, 1
 SRGB = 2
 TILE_SIDE, TILE_STEP = 256, 16
@@ -48,10 +48,10 @@ def write_parts(file: IO[bytes], first: Part, below: list[Part]) -> None:
             tags.put(Code.SUB_DIRECTORIES, LONG, children)
         return place(dialect.pack(tags.tags.values(), file.tell()))[0]
 
-    file.write((b"II*\0" if dialect.order == "<" else b"MM\0*") + bytes(4))
+    file.write(dialect.header())
     start = place_part(first, [place_part(part, []) for part in below])
-    file.seek(4)
-    file.write(dialect.offset.pack(start))
+    file.seek(0)
+    file.write(dialect.header(start))
 
 
 def plain_part(values: Array, tags: Directory) -> Part:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from potdenoise.files.raw.fields import RATIONAL, SHORT, SIGNED_RATIONAL, Code, Directory
 from potdenoise.files.raw.sensor import Sensor
-from potdenoise.files.tiff.tags import ASCII, BYTE, LONG, Order
+from potdenoise.files.tags.codes import ASCII, BYTE, LONG, RATIONAL, SHORT, SIGNED_RATIONAL, Code
+from potdenoise.files.tags.directory import Directory
+from potdenoise.files.tags.packing import Order
 from potdenoise.image.tiles import sides
 
 D65 = 21

@@ -11,15 +11,14 @@ from functools import partial
 import numpy as np
 
 from potdenoise.arrays import Array, Region
-from potdenoise.files import cicp
+from potdenoise.files import cicp, exif
 from potdenoise.files.converting import upright
 from potdenoise.files.raw.container import plain_part, write_parts
 from potdenoise.files.raw.describing import camera_tags, value_tags
-from potdenoise.files.raw.fields import SHORT, Code
 from potdenoise.files.raw.libraw import LINEAR, unpacked_from
 from potdenoise.files.raw.sensor import Sensor
 from potdenoise.files.raw.source import Source
-from potdenoise.files.tiff.tags import INTEROPERABILITY, LONG, to_exif
+from potdenoise.files.tags.codes import LONG, SHORT, Code
 from potdenoise.image.image import Image, Metadata, Page
 from potdenoise.image.tiles import relative, sides, whole, with_margin
 
@@ -31,7 +30,7 @@ SMALLEST_SIDE = 24  # LibRaw takes a smaller picture for damage
 DEMOSAIC_REACH = 8
 LONGEST_EXIF = 65000  # bytes that fit in a JPEG
 # The size and pattern of the raw values, and the colour space of the camera's own JPEG.
-ON_THE_ORIGINAL = {40962, 40963, 41730, INTEROPERABILITY}
+ON_THE_ORIGINAL = {40962, 40963, 41730, Code.INTEROPERABILITY}
 
 
 def developed(image: Image, bits: int) -> Image:
@@ -103,17 +102,17 @@ def preview(sensor: Sensor, values: Array) -> Array:
 
 def _metadata(source: Source, bits: int) -> Metadata:
     """Of the developed picture. A raw's XMP holds settings that an editor would apply again."""
-    exif = source.first.child(Code.EXIF).without(ON_THE_ORIGINAL)
-    exif.put(Code.COLOUR_SPACE, SHORT, 1)
+    shot = source.first.child(Code.EXIF).without(ON_THE_ORIGINAL)
+    shot.put(Code.COLOUR_SPACE, SHORT, 1)
     lost = ["XMP"] * (Code.XMP in source.first.tags) + ["IPTC"] * (Code.IPTC in source.first.tags)
     first = source.first.without({Code.ORIENTATION})
 
     def block() -> bytes:
-        first.put(Code.EXIF, LONG, exif)
-        return to_exif(list(first.tags.values()), first.order)
+        first.put(Code.EXIF, LONG, shot)
+        return exif.packed(first)
 
     if bits == 8 and len(block()) > LONGEST_EXIF:
-        exif = exif.without({Code.MAKER_NOTE})
+        shot = shot.without({Code.MAKER_NOTE})
         lost.append("the maker note")
     grey = len(source.sensor.colours.neutral) == 1
     return Metadata(cicp.profile(cicp.BT709, cicp.SRGB, grey), block(), others=tuple(lost))

@@ -1,18 +1,18 @@
 """The tags for a raw file in a maker's own format: its EXIF, and what LibRaw knows of it."""
 
-import io
 import re
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
+from potdenoise.files import exif
 from potdenoise.files.raw.describing import area_tags, camera_tags, value_tags
-from potdenoise.files.raw.fields import RATIONAL, SHORT, Code, Directory
 from potdenoise.files.raw.sensor import Sensor
 from potdenoise.files.raw.source import Source
-from potdenoise.files.tiff.tags import ASCII, EXIF_TAGS, LONG, UNDEFINED, Dialect, Tag
+from potdenoise.files.tags.codes import ASCII, LONG, RATIONAL, SHORT, UNDEFINED, Code
+from potdenoise.files.tags.directory import Directory
+from potdenoise.files.tags.packing import HEADER_BYTES, Tag
 
 HEAD = 2**20  # bytes, within which the formats that are no TIFF keep their EXIF
-TIFF_HEADER = 8
 LIKE_TIFF = (b"II*\0", b"MM\0*", b"IIRO", b"IIRS", b"MMOR")
 # EXIF follows one of these: in the JPEG of a RAF or RW2, in a block of an MRW, in a box of a CR3.
 EXIF_LABEL = rb"Exif\0\0|\0TTW....|CMT1"
@@ -22,7 +22,7 @@ NOT_FOR_RAW = {37121, 37122, 40962, 40963}
 
 
 def camera_source(path: Path, raw: Any, sensor: Sensor) -> Source:
-    first = read_exif(path).only(EXIF_TAGS | {Code.XMP, Code.IPTC})
+    first = read_exif(path).only(exif.SHARED_TAGS | {Code.XMP, Code.IPTC})
     order = first.order
     first.put(
         Code.EXIF, LONG, _shot(raw, Directory(order)) | first.child(Code.EXIF).without(NOT_FOR_RAW)
@@ -39,18 +39,18 @@ def read_exif(path: Path) -> Directory:
     with path.open("rb") as file:
         head = file.read(HEAD)
         if head.startswith(LIKE_TIFF):
-            return _first_directory(file)
-        first = _first_directory(io.BytesIO(_after(EXIF_LABEL, head)))
+            return Directory.first_in(file)
+        first = exif.parsed(_after(EXIF_LABEL, head))
         if b"HEAPCCDR" in head[:16] and (names := re.search(CANON_NAMES, head + file.read())):
             first.put(Code.MAKE, ASCII, names[1].decode())
             first.put(Code.MODEL, ASCII, names[2].decode())
     # A CR3 has a box, with a TIFF header of its own, for each directory.
-    exif, gps = (_first_directory(io.BytesIO(_after(box, head))) for box in (b"CMT2", b"CMT4"))
+    shot, gps = (exif.parsed(_after(box, head)) for box in (b"CMT2", b"CMT4"))
     if note := _after(b"CMT3", head):
         length = int.from_bytes(head[: -len(note)][-8:-4]) - 8
-        note = note[TIFF_HEADER:length]
-        exif.tags[Code.MAKER_NOTE] = Tag(Code.MAKER_NOTE, UNDEFINED, note, TIFF_HEADER)
-    for code, child in ((Code.EXIF, exif), (Code.GPS, gps)):
+        note = note[HEADER_BYTES:length]
+        shot.tags[Code.MAKER_NOTE] = Tag(Code.MAKER_NOTE, UNDEFINED, note, HEADER_BYTES)
+    for code, child in ((Code.EXIF, shot), (Code.GPS, gps)):
         if child.tags:
             first.put(code, LONG, child)
     return first
@@ -60,13 +60,6 @@ def _after(label: bytes, head: bytes) -> bytes:
     """From the TIFF header that follows `label`."""
     found = re.search(rb"(?:%b)(?=II\*\0|MM\0\*)" % label, head, re.DOTALL)
     return head[found.end() :] if found else b""
-
-
-def _first_directory(file: IO[bytes]) -> Directory:
-    file.seek(0)
-    header = file.read(TIFF_HEADER).ljust(TIFF_HEADER, b"\0")
-    dialect = Dialect(">" if header.startswith(b"MM") else "<")
-    return Directory.of(dialect.order, dialect.read(file, *dialect.offset.unpack(header[4:])))
 
 
 def _shot(raw: Any, tags: Directory) -> Directory:

@@ -8,16 +8,25 @@ import numpy as np
 from tifffile import TiffFile
 
 from potdenoise.files.raw import opcodes
-from potdenoise.files.raw.container import LINEAR_RAW, MAIN, MOSAIC, PREVIEW, Part
+from potdenoise.files.raw.container import MAIN, PREVIEW, Part
 from potdenoise.files.raw.describing import EARLIEST_VERSION, value_tags
-from potdenoise.files.raw.fields import RATIONAL, SIGNED_RATIONAL, Code, Directory
 from potdenoise.files.raw.sensor import FULL, Sensor
 from potdenoise.files.raw.source import Source
-from potdenoise.files.tiff.tags import BYTE, LONG, UNDEFINED, Dialect
+from potdenoise.files.tags.codes import (
+    BYTE,
+    LINEAR_RAW,
+    LONG,
+    MOSAIC,
+    RATIONAL,
+    SIGNED_RATIONAL,
+    UNDEFINED,
+    Code,
+)
+from potdenoise.files.tags.directory import Directory
+from potdenoise.files.tags.packing import Dialect
 from potdenoise.image.image import Refusal, cut_short
 
-LOSSY_JPEG, ENHANCED = 34892, 16
-SAMPLE_FORMAT, FLOATS = 339, 3
+LOSSY_JPEG, ENHANCED, FLOATS = 34892, 16, 3  # a compression, a subfile type, a sample format
 # How the old picture was coded and where it lay, with JPEG XL's settings and interleaving.
 CODING = {*range(254, 260), 262, 266, 273, *range(277, 282), 284, 317, *range(322, 326), 330}
 CODING |= {338, 339, 347, *range(512, 522), *range(529, 533), 50974, 50975, 52547}
@@ -114,7 +123,10 @@ class Dng:
         main = self.main
         rows, columns = main.numbers(Code.PATTERN_SHAPE, (2, 2))
         known_pattern = columns == 2 or rows == columns == 6
-        if main.numbers(SAMPLE_FORMAT, 1)[0] == FLOATS or main.numbers(Code.WHITE, 0).max() > FULL:
+        if (
+            main.numbers(Code.SAMPLE_FORMAT, 1)[0] == FLOATS
+            or main.numbers(Code.WHITE, 0).max() > FULL
+        ):
             kind = "whose values do not fit in 16 bits, such as a merged HDR one,"
         elif not known_pattern or main.numbers(Code.LAYOUT, 1)[0] != 1:
             kind = f"with this pattern of {columns:.0f} x {rows:.0f} sites"

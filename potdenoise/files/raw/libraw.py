@@ -9,9 +9,10 @@ from typing import IO, Any
 
 import rawpy
 
-from potdenoise.files.raw.fields import Code, Directory
-from potdenoise.files.raw_kinds import SIGNATURES
-from potdenoise.files.tiff.tags import Dialect
+from potdenoise.files.recognising import RAW_SIGNATURES
+from potdenoise.files.tags.codes import Code
+from potdenoise.files.tags.directory import Directory
+from potdenoise.files.tags.packing import Dialect
 from potdenoise.image.image import Refusal, cut_short
 
 # Sixteen bits that stay proportional to the light, in the sensor's own orientation.
@@ -40,7 +41,7 @@ def unpacked_from(file: IO[bytes]) -> Any:
 
 def _check_whole(file: IO[bytes]) -> None:
     """LibRaw would print a line of its own. A CR2's header leads to the length of its values."""
-    if re.match(SIGNATURES["CR2"], header := file.read(16), re.DOTALL):
+    if re.match(RAW_SIGNATURES["CR2"], header := file.read(16), re.DOTALL):
         main = Directory.of("<", Dialect().read(file, int.from_bytes(header[12:], "little")))
         ends = main.numbers(Code.STRIP_OFFSETS, 0) + main.numbers(Code.STRIP_LENGTHS, 0)
         if ends.max() > file.seek(0, io.SEEK_END):

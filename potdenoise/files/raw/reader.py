@@ -9,11 +9,11 @@ import numpy as np
 from potdenoise.arrays import Array, Region
 from potdenoise.files.raw.colours import Colours
 from potdenoise.files.raw.demosaicing import demosaiced
-from potdenoise.files.raw.fields import Code
 from potdenoise.files.raw.from_camera import camera_source, read_exif
 from potdenoise.files.raw.from_dng import Dng
 from potdenoise.files.raw.libraw import unpacked
 from potdenoise.files.raw.sensor import FULL, HIGHLIGHT, Sensor
+from potdenoise.files.tags.codes import Code
 from potdenoise.image.bayer import bayer_name
 from potdenoise.image.image import Colour, Image, Page, Refusal
 from potdenoise.image.lazy import LazyPixels

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from potdenoise.files.raw.container import Part
-from potdenoise.files.raw.fields import Directory
 from potdenoise.files.raw.sensor import Sensor
+from potdenoise.files.tags.directory import Directory
 
 
 @dataclass(frozen=True)

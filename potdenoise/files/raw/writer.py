@@ -6,8 +6,8 @@ import numpy as np
 
 from potdenoise.files.raw.container import compressed_part, preview_part, write_parts
 from potdenoise.files.raw.developing import preview
-from potdenoise.files.raw.fields import RATIONAL, Code
 from potdenoise.files.raw.source import Source
+from potdenoise.files.tags.codes import RATIONAL, Code
 from potdenoise.image.image import Image
 from potdenoise.image.tiles import whole
 

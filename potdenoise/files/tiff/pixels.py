@@ -1,7 +1,6 @@
 """One TIFF directory's pixels as a page."""
 
 import math
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +9,11 @@ import numpy as np
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TIFF
 
 from potdenoise.arrays import Array, Region, Sliceable
-from potdenoise.files.tiff import segments
+from potdenoise.files.tags.packing import Dialect
+from potdenoise.files.tiff import gdal, segments
 from potdenoise.files.tiff.palettes import has_palette, in_full_colour
 from potdenoise.files.tiff.segments import JPEGS
-from potdenoise.files.tiff.tags import GDAL_METADATA, GDAL_NODATA, Dialect
 from potdenoise.image.bayer import bayer_name
-from potdenoise.image.holes import parse_nodata
 from potdenoise.image.image import (
     COLOUR_SAMPLES,
     SMALL_PAGE_BYTES,
@@ -62,7 +60,7 @@ def stored_page(path: Path, directory: Any, shift: int = 0) -> Page:
     alpha, premultiplied = _alpha(directory, colour)
     dtype = np.dtype(np.uint8 if bits == 1 else directory.dtype).newbyteorder("=")
     shape = (directory.imagelength, directory.imagewidth, samples)
-    nodata, file = _nodata(directory, dtype), directory.parent
+    nodata, file = gdal.nodata_of(directory, dtype), directory.parent
 
     def decode(region: Region) -> Array:
         return segments.decode(path, directory, region, dtype, nodata or 0)
@@ -73,7 +71,7 @@ def stored_page(path: Path, directory: Any, shift: int = 0) -> Page:
             return segments.decode_subsampled(path, directory, dialect)
         if directory.is_tiled and directory.nbytes > SMALL_PAGE_BYTES:
             return LazyPixels(shape, dtype, decode)
-        if is_raw(directory):
+        if is_plain(directory):
             start, stored = directory.dataoffsets[0] + shift, dtype.newbyteorder(file.byteorder)
             planes = np.fromfile(path, stored, directory.size, offset=start)
             return segments.interleaved(planes.astype(dtype, copy=False).reshape(directory.shaped))
@@ -114,7 +112,7 @@ def without_mask(page: Page) -> Page:
     return page.mapped(lambda pixels: pixels[..., :-1], shape=shape, alpha=None)
 
 
-def is_raw(directory: Any) -> bool:
+def is_plain(directory: Any) -> bool:
     """Whether the pixels lie in the file as they would in memory."""
     whole_bytes = directory.bitspersample == 8 * directory.dtype.itemsize
     return not directory.is_tiled and whole_bytes and directory.is_final
@@ -142,7 +140,7 @@ def _check(directory: Any, shift: int) -> None:
     check_size((directory.imagelength, directory.imagewidth), directory.dtype, directory.is_tiled)
     # tifffile fills what is missing with zeros, without an error.
     ends = np.add(directory.dataoffsets, directory.databytecounts)
-    if is_raw(directory):
+    if is_plain(directory):
         ends = np.array([directory.dataoffsets[0] + shift + directory.nbytes])
     elif len(ends) < math.prod(directory.chunked):
         raise cut_short()
@@ -166,12 +164,3 @@ def _alpha(directory: Any, colour: Colour) -> tuple[int | None, bool]:
             return sample, meaning == EXTRASAMPLE.ASSOCALPHA
     # Old writers leave the fourth sample of RGBA unexplained.
     return (3 if colour == "RGB" and samples == 4 and not extras else None), False
-
-
-def _nodata(directory: Any, dtype: np.dtype) -> float | None:
-    """Read from the tag's text, since tifffile turns what it cannot parse into 0."""
-    own = GDAL_NODATA in directory.tags or not directory.is_reduced or directory.is_mask
-    found = (directory if own else directory.parent.pages.first).tags
-    # GDAL's other way gives a value for each band.
-    listed = re.search(r'"NODATA_VALUES">(\S+)( \1)*\s*<', str(found.valueof(GDAL_METADATA)))
-    return parse_nodata(found.valueof(GDAL_NODATA, listed and listed[1]), dtype)

@@ -7,13 +7,14 @@ from typing import Any
 
 from tifffile import TiffFile
 
-from potdenoise.files.tiff import tags
-from potdenoise.files.tiff.pixels import is_raw, page_of, with_mask
+from potdenoise.files import exif
+from potdenoise.files.tags.codes import Code
+from potdenoise.files.tags.directory import Directory
+from potdenoise.files.tags.packing import Dialect, Tag
+from potdenoise.files.tiff.pixels import is_plain, page_of, with_mask
 from potdenoise.files.tiff.segments import is_lossy_jpeg
 from potdenoise.files.tiff.stacks import with_stacks
 from potdenoise.image.image import Image, Metadata, Page, Refusal, check_count, cut_short
-
-PER_INCH = {2: 1, 3: 2.54}  # by the resolution's unit
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,10 @@ class Plane:
 @dataclass(frozen=True)
 class Source:
     path: Path
-    dialect: tags.Dialect
+    dialect: Dialect
     planes: list[Plane]
 
-    def raw_tags(self, plane: Plane) -> list[tags.Tag]:
+    def tags_of(self, plane: Plane) -> list[Tag]:
         with self.path.open("rb") as file:
             return self.dialect.read(file, plane.directory.offset)
 
@@ -41,7 +42,7 @@ class Source:
 def read(path: Path) -> Image:
     # Sibling files of a data set are images in their own right.
     with TiffFile(path, _multifile=False) as file:
-        dialect = tags.Dialect(file.byteorder, file.is_bigtiff)
+        dialect = Dialect(file.byteorder, file.is_bigtiff)
         directories = _directories(file)
         file.filehandle.seek(file.pages.next_page_offset or 0)
         if not directories or any(file.filehandle.read(dialect.offset.size)):
@@ -83,7 +84,7 @@ def _apply_masks(planes: list[Plane], pages: list[Page]) -> None:
 
 def _planes(file: TiffFile, directories: list[Any]) -> Iterator[Plane]:
     first = directories[0]
-    if len(directories) == 1 and is_raw(first) and (count := _planes_in_a_row(file)) > 1:
+    if len(directories) == 1 and is_plain(first) and (count := _planes_in_a_row(file)) > 1:
         check_count(count)
         yield from (Plane(first, index * first.nbytes) for index in range(count))
         return
@@ -124,21 +125,19 @@ def _is_preview(plane: Plane) -> bool:
 
 def _metadata(source: Source) -> Metadata:
     first = source.planes[0].directory
-    found = source.raw_tags(source.planes[0])
+    # Reversed, so that the first of two descriptions counts.
+    tags = Directory.of(source.dialect.order, source.tags_of(source.planes[0])[::-1])
     if first.is_ome or first.is_imagej or first.is_shaped:
-        found = [tag for tag in found if tag.code != tags.DESCRIPTION]
-    values = {tag.code: tag.value for tag in found if isinstance(tag.value, bytes)}
-    per_inch = PER_INCH.get(first.resolutionunit) if tags.X_RESOLUTION in values else None
-    across, down = first.resolution
+        tags = tags.without({Code.DESCRIPTION})
     others = {
         "the axes and calibration": first.is_ome or first.is_imagej,
         "the georeferencing": first.is_geotiff,
-        "IPTC": 33723 in values,
+        "IPTC": Code.IPTC in tags.tags,
     }
     return Metadata(
-        icc=values.get(tags.ICC, b""),
-        exif=tags.to_exif(found, source.dialect.order),
-        xmp=values.get(tags.XMP, b""),
-        dpi=(across * per_inch, down * per_inch) if per_inch else None,
+        icc=tags.data(Code.ICC),
+        exif=exif.packed(tags),
+        xmp=tags.data(Code.XMP),
+        dpi=exif.resolution(tags),
         others=tuple(name for name, present in others.items() if present),
     )

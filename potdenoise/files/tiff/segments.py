@@ -10,12 +10,14 @@ import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, PREDICTOR, TIFF
 
 from potdenoise.arrays import Array, Region
-from potdenoise.files.tiff import tags
+from potdenoise.files.jpeg.segments import FRAMES, markers
+from potdenoise.files.tags.codes import Code
+from potdenoise.files.tags.packing import Dialect
 from potdenoise.image.tiles import relative, sides
 
 JPEGS = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
-LOSSLESS_FRAMES, START_OF_SCAN = (0xC3, 0xCB), 0xDA
-ORIENTATION = 274
+LOSSLESS_FRAMES = (0xC3, 0xCB)
+JPEG_HEAD = 2**16  # bytes, within which a segment says how it is coded
 
 
 def decode(path: Path, directory: Any, region: Region, dtype: np.dtype, fill: float) -> Array:
@@ -60,12 +62,12 @@ def is_subsampled(directory: Any) -> bool:
     return joint and plain and directory.is_subsampled
 
 
-def decode_subsampled(path: Path, directory: Any, dialect: tags.Dialect) -> Array:
+def decode_subsampled(path: Path, directory: Any, dialect: Dialect) -> Array:
     """As RGB, through libtiff. It is shown a view of the file that begins with `directory`."""
     view: Any = np.memmap(path, mode="c")
     dialect.offset.pack_into(view, dialect.offset.size, directory.offset)
-    if ORIENTATION in directory.tags:  # or it would turn the pixels
-        start = directory.tags[ORIENTATION].valueoffset
+    if Code.ORIENTATION in directory.tags:  # or it would turn the pixels
+        start = directory.tags[Code.ORIENTATION].valueoffset
         view[start : start + 2] = np.array([1], dialect.order + "u2").view(np.uint8)
     return imagecodecs.tiff_decode(view, asrgb=True)[..., :3]
 
@@ -74,12 +76,9 @@ def is_lossy_jpeg(path: Path, directory: Any) -> bool:
     if directory.compression not in JPEGS:
         return False
     with path.open("rb") as file:
-        file.seek(max(directory.dataoffsets) + 2)
-        while len(head := file.read(4)) == 4 and head[0] == 0xFF and head[1] != START_OF_SCAN:
-            if head[1] in LOSSLESS_FRAMES:
-                return False
-            file.seek(max(0, int.from_bytes(head[2:]) - 2), 1)
-    return True
+        file.seek(max(directory.dataoffsets))
+        frames = (marker for marker, _, _ in markers(file.read(JPEG_HEAD)) if marker in FRAMES)
+    return next(frames, None) not in LOSSLESS_FRAMES
 
 
 def _segment(directory: Any, data: bytes, index: int, fill: float) -> Array:

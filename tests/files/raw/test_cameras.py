@@ -8,8 +8,9 @@ import pytest
 import tifffile
 from PIL import Image
 
-from potdenoise.files.formats import RAW, recognise
+from potdenoise.files.formats import RAW
 from potdenoise.files.reading import open_image
+from potdenoise.files.recognising import recognise
 
 EXIF, GPS, MAKE, MODEL, ISO, MAKER_NOTE = 34665, 34853, 271, 272, 34855, 37500
 

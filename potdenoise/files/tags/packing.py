@@ -1,7 +1,4 @@
-"""TIFF directories as raw tags, so that they and the EXIF inside them move without a change.
-
-tifffile decodes values as it reads them, and writes no EXIF or GPS directory.
-"""
+"""A directory as bytes in a file, read and written."""
 
 import io
 import struct
@@ -9,20 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import IO, Literal
 
-from potdenoise.files import maker_notes
+from potdenoise.files.tags import maker_notes
+from potdenoise.files.tags.codes import LONG, LONG8, POINTER, SIZES, Code
 
-DESCRIPTION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 270, 282, 283, 296
-XMP, EXIF, ICC, GPS, INTEROPERABILITY = 700, 34665, 34675, 34853, 40965
-GDAL_METADATA, GDAL_NODATA = 42112, 42113
-POINTERS = {None: (EXIF, GPS), EXIF: (INTEROPERABILITY,)}  # by the directory that holds them
-# What EXIF's first directory shares with a TIFF's: names, dates, orientation, rights, rating.
-EXIF_TAGS = {269, 270, 271, 272, 274, 305, 306, 315, 316, 18246, 33432, EXIF, GPS}
-EXIF_TAGS |= set(range(40091, 40096))
-
-BYTE, ASCII, LONG, UNDEFINED, LONG8 = 1, 2, 4, 7, 16
-RATIONALS = {5: "u4", 10: "i4"}
-# Bytes in a value of each type. Types 13 and 18 point to directories, and cannot just be copied.
-SIZES = {1: 1, 2: 1, 3: 2, 4: 4, 5: 8, 6: 1, 7: 1, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 16: 8, 17: 8}
+HEADER_BYTES = 8
+# The tags that lead to other directories, by the directory that holds them.
+CHILDREN: dict[int | None, tuple[int, ...]] = {
+    None: (Code.EXIF, Code.GPS),
+    Code.EXIF: (Code.INTEROPERABILITY,),
+}
 
 Order = Literal["<", ">"]
 
@@ -40,6 +32,21 @@ class Dialect:
     order: Order = "<"
     big: bool = False
 
+    @classmethod
+    def of(cls, header: bytes) -> "Dialect":
+        return cls(">" if header.startswith(b"MM") else "<")
+
+    def header(self, start: int = HEADER_BYTES) -> bytes:
+        """Of a classic TIFF whose first directory is at `start`."""
+        return (b"II*\0" if self.order == "<" else b"MM\0*") + self.offset.pack(start)
+
+    def first_start(self, header: bytes) -> int:
+        return self.offset.unpack(header[4:HEADER_BYTES].ljust(4, b"\0"))[0]
+
+    @property
+    def pointer_kind(self) -> int:
+        return LONG8 if self.big else LONG
+
     @property
     def offset(self) -> struct.Struct:
         return struct.Struct(self.order + ("Q" if self.big else "I"))
@@ -55,7 +62,7 @@ class Dialect:
     def read(self, file: IO[bytes], start: int, parent: int | None = None) -> list[Tag]:
         """The directory at `start`. As in viewers, tags that point outside the file are skipped."""
         size = file.seek(0, io.SEEK_END)
-        if not 8 <= start <= size - self.count.size:
+        if not HEADER_BYTES <= start <= size - self.count.size:
             return []
         file.seek(start)
         (count,) = self.count.unpack(file.read(self.count.size))
@@ -63,10 +70,10 @@ class Dialect:
         tags, room = [], 2 * size
         for code, kind, items, field in self.entry.iter_unpack(file.read(count * self.entry.size)):
             (place,), length = self.offset.unpack(field), items * SIZES.get(kind, 0)
-            if code in POINTERS.get(parent, ()):
-                if kind in (LONG, 13):
+            if code in CHILDREN.get(parent, ()):
+                if kind in (LONG, POINTER):
                     (place,) = struct.unpack_from(self.order + "I", field)
-                tags.append(Tag(code, LONG8 if self.big else LONG, self.read(file, place, code)))
+                tags.append(Tag(code, self.pointer_kind, self.read(file, place, code)))
             elif 0 < length <= len(field):
                 tags.append(Tag(code, kind, field[:length]))
             elif 0 < length <= min(size - place, room):
@@ -83,38 +90,18 @@ class Dialect:
         for tag in tags:
             field = self.offset.pack(start + len(values))
             if isinstance(tag.value, list):
-                kind, items = LONG8 if self.big else LONG, 1
+                kind, items = self.pointer_kind, 1
                 values += self.pack(tag.value, start + len(values))
             else:
                 kind, items = tag.kind, len(tag.value) // SIZES[tag.kind]
                 if len(tag.value) <= len(field):
                     field = tag.value
-                elif tag.code == maker_notes.MAKER_NOTE:
+                elif tag.code == Code.MAKER_NOTE:
                     place, note = maker_notes.placed(tag.value, tag.origin, start + len(values))
-                    field, values = (
-                        self.offset.pack(place),
-                        values.ljust(place - start, b"\0") + note,
-                    )
-                    values += bytes(len(values) % 2)
+                    field = self.offset.pack(place)
+                    values = values.ljust(place - start, b"\0") + note
                 else:
-                    values += tag.value + bytes(len(tag.value) % 2)
+                    values += tag.value
+            values += bytes(len(values) % 2)
             table += self.entry.pack(tag.code, kind, items, field)
         return table + self.offset.pack(0) + values
-
-
-def nodata(value: float) -> Tag:
-    return Tag(GDAL_NODATA, ASCII, f"{value}\0".encode())
-
-
-def to_exif(tags: list[Tag], order: Order) -> bytes:
-    wanted = [tag for tag in tags if tag.code in EXIF_TAGS]
-    header = b"II*\0\x08\0\0\0" if order == "<" else b"MM\0*\0\0\0\x08"
-    return header + Dialect(order).pack(wanted, len(header)) if wanted else b""
-
-
-def from_exif(exif: bytes) -> tuple[list[Tag], Order]:
-    """The tags of an EXIF block that a TIFF takes, and their byte order."""
-    order: Order = ">" if exif.startswith(b"MM") else "<"
-    start = int.from_bytes(exif[4:8], "big" if order == ">" else "little")
-    tags = Dialect(order).read(io.BytesIO(exif), start)
-    return [tag for tag in tags if tag.code in EXIF_TAGS], order

@@ -3,9 +3,8 @@
 import struct
 from itertools import product
 
-from potdenoise.files.exif import ENTRY, SIZES, directory
+from potdenoise.files.tags.entries import ENTRY_BYTES, entries_at
 
-MAKER_NOTE = 37500
 LONGEST_LABEL = 20  # the maker's name, before the directory
 # Cameras put the note within a few kilobytes, and JPEG has room for only 64 in all.
 LONGEST_GAP = 2**14
@@ -26,15 +25,15 @@ def placed(note: bytes, origin: int, earliest: int) -> tuple[int, bytes]:
 def _offset_fields(note: bytes, origin: int) -> list[tuple[int, str]]:
     """Where the note holds offsets from the TIFF header, each with its byte order."""
     for start, order in product(range(0, LONGEST_LABEL + 1, 2), "<>"):
-        entries = directory(note, start, order).values()
-        if 2 * sum(entry.kind in SIZES for entry in entries) > len(entries):
+        entries = entries_at(note, start, order).values()
+        if 2 * sum(entry.length is not None for entry in entries) > len(entries):
             break
     else:
         return []
-    outside = [entry for entry in entries if entry.length > 4 and entry.number]
-    table_end = origin + start + 2 + ENTRY * len(entries)
+    outside = [entry for entry in entries if (entry.length or 0) > 4 and entry.offset]
+    table_end = origin + start + 2 + ENTRY_BYTES * len(entries)
     # Counted from the note's own start, the first value would seem to lie before the table's end.
-    if not table_end <= min((entry.number for entry in outside), default=0) < origin + len(note):
+    if not table_end <= min((entry.offset for entry in outside), default=0) < origin + len(note):
         return []
     fields = [(entry.start + 8, order) for entry in outside]
     # Canon ends a note with its own offset, by which readers would correct the others again.

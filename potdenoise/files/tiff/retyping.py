@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 from tifffile import PHOTOMETRIC, imagej_metadata_tag
 
-from potdenoise.arrays import Array
 from potdenoise.files.ome import with_type
-from potdenoise.files.tiff import tags
+from potdenoise.files.tags.codes import Code
+from potdenoise.files.tags.packing import Tag
+from potdenoise.files.tiff import gdal
 from potdenoise.image.image import Page
 
 # Ranges of values, tables with an entry for each value, and MetaMorph's layout of the old pixels.
 STALE = {280, 281, 291, 301, 320, 336, 340, 341, 342, 532, *range(33628, 33632)}
 IMAGEJ_RANGE = re.compile(rb"(?<=\nm(?:in|ax)=)\d[-\d.E]*")  # of the values on display
-GDAL_SCALE = re.compile(rb'(?<=role="scale">)[-+\d.eE]+')  # from stored values to physical ones
-GDAL_MARKERS = re.compile(rb'<Item name="NODATA_VALUES">[^<]*</Item>')  # the tag stands in for it
 
 
 def photometric(page: Page, old: Any) -> Any:
@@ -27,30 +26,24 @@ def photometric(page: Page, old: Any) -> Any:
     return old.photometric
 
 
-def display_table(table: Array) -> Array:
-    """With an entry for each of 16 bits' values."""
-    return table[:, np.linspace(0, table.shape[1] - 1, 2**16).round().astype(int)]
-
-
-def retyped(carried: list[tags.Tag], page: Page, old: Any) -> list[tags.Tag]:
+def retyped(carried: list[Tag], page: Page, old: Any) -> list[Tag]:
     stretch, new = page.stretch or 1, []
     if old.is_imagej and stretch != 1 and "Ranges" in (extras := old.parent.imagej_metadata):
         extras = extras | {"Ranges": [end * stretch for end in extras["Ranges"]]}
         packed = imagej_metadata_tag(extras, old.parent.byteorder)
-        new += [tags.Tag(code, kind, value) for code, kind, _, value, _ in packed]
+        new += [Tag(code, kind, value) for code, kind, _, value, _ in packed]
     if page.nodata is not None:
-        new.append(tags.nodata(page.nodata))
+        new.append(gdal.nodata_tag(page.nodata))
     stale = STALE | {tag.code for tag in new}
     return [_reworded(tag, page.dtype, stretch) for tag in carried if tag.code not in stale] + new
 
 
-def _reworded(tag: tags.Tag, dtype: np.dtype, stretch: float) -> tags.Tag:
+def _reworded(tag: Tag, dtype: np.dtype, stretch: float) -> Tag:
     text = tag.value
-    if tag.code not in (tags.DESCRIPTION, tags.GDAL_METADATA) or not isinstance(text, bytes):
+    if tag.code not in (Code.DESCRIPTION, Code.GDAL_METADATA) or not isinstance(text, bytes):
         return tag
     text = with_type(text, dtype)
     if stretch != 1:
         text = IMAGEJ_RANGE.sub(lambda end: b"%r" % (float(end[0]) * stretch), text)
-        text = GDAL_SCALE.sub(lambda scale: b"%r" % (float(scale[0]) / stretch), text)
-        text = GDAL_MARKERS.sub(b"", text)
+        text = gdal.stretched(text, stretch)
     return replace(tag, value=text)
