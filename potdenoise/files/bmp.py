@@ -24,7 +24,7 @@ BGRA_MASKS = struct.pack("<4I", 0xFF0000, 0xFF00, 0xFF, 0xFF000000)
 
 
 @dataclass(frozen=True)
-class Layout:
+class Source:
     space: bytes = b""  # the header's fields for the colour space
     deep: BitFields | None = None  # where samples have more than 8 bits
 
@@ -40,8 +40,8 @@ def read(path: Path) -> Image:
     dpi = (across * METRES_PER_INCH, down * METRES_PER_INCH) if across and down else None
     fields = BitFields.of(path, data)
     page = fields.page(data) if fields else _page(path, data, len(header), bool(icc))
-    layout = Layout(space, fields if page.dtype != np.uint8 else None)
-    return Image([page], layout, lambda: Metadata(icc=icc, dpi=dpi))
+    source = Source(space, fields if page.dtype != np.uint8 else None)
+    return Image([page], source, lambda: Metadata(icc=icc, dpi=dpi))
 
 
 def _page(path: Path, data: bytes, palette_start: int, profiled: bool) -> Page:
@@ -65,9 +65,9 @@ def _page(path: Path, data: bytes, palette_start: int, profiled: bool) -> Page:
 
 def write(image: Image, path: Path, quality: int | None) -> None:
     (page,) = image.pages
-    metadata, layout = image.metadata(), image.native or Layout()
-    if layout.deep:
-        path.write_bytes(layout.deep.file_with(page.load()))
+    metadata, source = image.metadata(), image.native or Source()
+    if source.deep:
+        path.write_bytes(source.deep.file_with(page.load()))
         return
     picture = to_pillow(page)
     if page.maximum == 1:
@@ -75,7 +75,7 @@ def write(image: Image, path: Path, quality: int | None) -> None:
     buffer = io.BytesIO()
     picture.save(buffer, "BMP", dpi=metadata.dpi or (0, 0))
     plain = buffer.getbuffer()
-    space = layout.space or (EMBEDDED if metadata.icc else b"")
+    space = source.space or (EMBEDDED if metadata.icc else b"")
     if not space and page.alpha is None:
         path.write_bytes(plain)
         return

@@ -5,10 +5,10 @@ from dataclasses import replace
 from potdenoise.arrays import Array
 from potdenoise.files import cicp, exif
 from potdenoise.files.formats import FORMATS, RAW, Format
+from potdenoise.files.wording import CALIBRATION
 from potdenoise.image.image import COLOUR_SAMPLES, LARGEST_PAGE, Image, Page, Refusal
 from potdenoise.image.samples import straightened
 
-CALIBRATION = "the calibration"
 METADATA_NAMES = {
     "icc": "the colour profile",
     "exif": "EXIF",

@@ -3,7 +3,6 @@
 import gzip
 import zlib
 from pathlib import Path
-from typing import IO, cast
 
 from potdenoise.image.image import cut_short
 
@@ -25,7 +24,3 @@ def unzipped_start(path: Path, count: int) -> bytes:
             return file.read(count)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise cut_short() from error
-
-
-def open_unzipped(path: Path) -> IO[bytes]:
-    return cast(IO[bytes], gzip.open(path)) if is_gzipped(path) else path.open("rb")

@@ -3,13 +3,11 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from potdenoise.arrays import Array
 from potdenoise.extras import needs_extra
 from potdenoise.files import cicp, exif, hevc, phones
 from potdenoise.image.image import Image, Metadata, Page
@@ -145,11 +143,7 @@ def _page(picture: Any) -> Page:
     return Page.plain(
         shape,
         np.uint8 if bits == 8 else np.uint16,
-        partial(_decode, picture, shape),
+        lambda: np.asarray(picture).reshape(shape),
         premultiplied=picture.premultiplied_alpha,
         maximum=None if bits in (8, 16) else 2**bits - 1,
     )
-
-
-def _decode(picture: Any, shape: tuple[int, ...]) -> Array:
-    return np.asarray(picture).reshape(shape)

@@ -20,6 +20,7 @@ from potdenoise.files import exif
 from potdenoise.files.frames import Frame, shows_canvas
 from potdenoise.files.jpeg import DEFAULT_QUALITY
 from potdenoise.files.pillow import open_with_pillow, to_pillow
+from potdenoise.files.wording import TIMING
 from potdenoise.image.image import Image, Metadata, Page
 
 FILE_HEADER, FRAME_HEADER, FLAGS = 12, 16, 20
@@ -59,7 +60,7 @@ def read(path: Path) -> Image:
         icc=picture.info.get("icc_profile", b""),
         exif=picture.info.get("exif", b"").removeprefix(exif.LABEL),
         xmp=picture.info.get("xmp", b""),
-        others=("the animation's timing",) if frames else (),
+        others=(TIMING,) if frames else (),
     )
     lossy = any(kind == b"VP8 " for kind, _ in chunks)
     return Image(

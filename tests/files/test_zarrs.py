@@ -7,14 +7,14 @@ import pytest
 import zarr
 
 import potdenoise
-from potdenoise.files import zarrs
 from potdenoise.files.reading import read_pictures
+from potdenoise.files.zarrs import slabs, writer
 
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(zarrs, "BLOCK_SAMPLES", 1000)
-    monkeypatch.setattr(zarrs, "SMALL_PAGE_BYTES", 4000)
+    monkeypatch.setattr(writer, "BLOCK_SAMPLES", 1000)
+    monkeypatch.setattr(slabs, "SMALL_PAGE_BYTES", 4000)
 
 
 @pytest.mark.parametrize(

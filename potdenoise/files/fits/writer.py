@@ -10,18 +10,17 @@ from typing import IO, Any
 import numpy as np
 from astropy.io import fits
 
-from potdenoise import __version__
 from potdenoise.arrays import Array
 from potdenoise.files.fits.compression import recompressed
 from potdenoise.files.fits.reader import Source, open_units, stored_plane
 from potdenoise.files.fits.scaling import Scaling
+from potdenoise.files.wording import HISTORY
 from potdenoise.image.holes import holes
 from potdenoise.image.image import Image, Page
 
 RECORD = 2880
 COPY_BYTES = 2**24
 UNSIGNED_ZERO = 2**15
-HISTORY = f"Denoised by potdenoise {__version__}"
 
 
 def write(image: Image, path: Path, quality: int | None) -> None:

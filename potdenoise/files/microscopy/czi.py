@@ -51,10 +51,8 @@ def _recording(file: CziReader, scene: int | None, kind: str, blocks: list[Block
     numbers = {name: sorted({place[name] for place, _ in blocks}) for name in blocks[0][0]}
     edges = np.array([edges for _, edges in blocks])
     (left, top), (right, bottom) = edges[:, :2].min(0).tolist(), edges[:, 2:].max(0).tolist()
-    dtype, shape = (
-        np.dtype(PIXEL_TYPES[kind][0]),
-        (bottom - top, right - left, PIXEL_TYPES[kind][1]),
-    )
+    stored, samples = PIXEL_TYPES[kind]
+    dtype, shape = np.dtype(stored), (bottom - top, right - left, samples)
 
     def open_plane(place: Place) -> LazyPixels:
         plane = {name: numbers[name][at] for name, at in place.items()}

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from potdenoise import __version__
 from potdenoise.arrays import Array
 from potdenoise.extras import needs_extra
 from potdenoise.files.formats import suffix_of
 from potdenoise.files.microscopy.volumes import Volume, writing
+from potdenoise.files.wording import HISTORY
 from potdenoise.image.calibration import Calibration
 from potdenoise.image.image import Image, Metadata, Page
 
@@ -60,7 +60,7 @@ def write(image: Image, path: Path, quality: int | None) -> None:
         header.mode = utils.mode_from_dtype(first.dtype)
         stored = first.dtype.newbyteorder(header.mode.dtype.byteorder)
     if first.denoised and 0 <= header.nlabl < len(header.label):
-        header.label[header.nlabl] = f"Denoised by potdenoise {__version__}".ljust(80)
+        header.label[header.nlabl] = HISTORY.ljust(80)
         header.nlabl += 1
     with writing(image, path) as file:
         file.write(source.volume.read(0, source.start))

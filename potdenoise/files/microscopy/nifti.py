@@ -12,6 +12,7 @@ from potdenoise.arrays import Array
 from potdenoise.extras import needs_extra
 from potdenoise.files.formats import suffix_of
 from potdenoise.files.microscopy.volumes import Volume, writing
+from potdenoise.files.wording import LABELS_COPIED
 from potdenoise.image.calibration import Calibration
 from potdenoise.image.image import Image, Metadata, Page, Refusal
 from potdenoise.image.pixels import as_stored
@@ -64,7 +65,7 @@ def read(path: Path) -> Image:
         lambda: metadata,
         tuple(size for size, _ in axes),
         "".join(name for _, name in axes),
-        notes=("It holds labels, which are copied as they are.",) * labels,
+        notes=(LABELS_COPIED,) * labels,
     )
 
 

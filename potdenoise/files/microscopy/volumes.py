@@ -14,7 +14,7 @@ from typing import IO
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.files.gzipped import has_gzip_name, open_unzipped
+from potdenoise.files.gzipped import has_gzip_name, is_gzipped
 from potdenoise.image.image import Image, check_count, cut_short
 
 GZIP_LEVEL = 1  # higher ones take many times as long, and gain little on measurements
@@ -24,12 +24,12 @@ class Volume:
     """A file's bytes at any place. Gzip has no index, so it is unpacked into a nameless file."""
 
     def __init__(self, path: Path) -> None:
-        self._file: IO[bytes] = open_unzipped(path)
-        if isinstance(self._file, gzip.GzipFile):
-            with self._file as packed:
-                self._file = tempfile.TemporaryFile()  # noqa: SIM115
-                shutil.copyfileobj(packed, self._file)
+        gzipped = is_gzipped(path)
+        self._file: IO[bytes] = tempfile.TemporaryFile() if gzipped else path.open("rb")  # noqa: SIM115
         weakref.finalize(self, self._file.close)
+        if gzipped:
+            with gzip.open(path) as packed:
+                shutil.copyfileobj(packed, self._file)
         self.size = self._file.seek(0, os.SEEK_END)
 
     def read(self, start: int, count: int = -1) -> bytes:

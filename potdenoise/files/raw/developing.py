@@ -77,14 +77,9 @@ def preview(sensor: Sensor, values: Array) -> Array:
     step = period * math.ceil(max(values.shape) / PREVIEW_SIDE / period)
     height, width = (max(1, side // step) for side in values.shape[:2])
     count = len(sensor.colours.neutral)
-    sums, terms, black = (
-        np.zeros((count, height, width), np.float32),
-        np.zeros(count),
-        np.zeros(count),
-    )
-    for y, x, sample in np.ndindex(
-        min(step, len(values)), min(step, values.shape[1]), values.shape[2]
-    ):
+    sums = np.zeros((count, height, width), np.float32)
+    terms, black = np.zeros((2, count))
+    for y, x, sample in np.ndindex(values[:step, :step].shape):
         colour = sensor.pattern[y % period, x % period] if sensor.pattern.size else sample
         sums[colour] += values[y::step, x::step, sample][:height, :width]
         black[colour] += sensor.black[y % period, x % period, sample]
@@ -134,9 +129,8 @@ def _rendered(sensor: Sensor, values: Array, gain: float, bits: int) -> Array:
     # Left to itself, LibRaw takes no black off the white of full-colour pixels.
     options["user_sat"] = int((sensor.white.min() - sensor.black.max()) * sensor.factor)
     with raw:
-        return raw.postprocess(use_camera_wb=True, **options)[
-            _stretched(whole((height, width)), sensor)
-        ]
+        picture = raw.postprocess(use_camera_wb=True, **options)
+    return picture[_stretched(whole((height, width)), sensor)]
 
 
 def _gain(sensor: Sensor) -> float:

@@ -63,10 +63,10 @@ class Dng:
                 spans = list(zip(page.dataoffsets, page.databytecounts, strict=False))
                 if any(start + length > size for start, length in spans):
                     raise cut_short()
-                is_raw = page.photometric in (MOSAIC, LINEAR_RAW)
-                if main is None and is_raw and page.subfiletype == MAIN:
+                is_sensor = page.photometric in (MOSAIC, LINEAR_RAW)
+                if main is None and is_sensor and page.subfiletype == MAIN:
                     main = tags
-                elif is_raw and page.subfiletype in (MAIN, ENHANCED):
+                elif is_sensor and page.subfiletype in (MAIN, ENHANCED):
                     lost = ["its other raw frames or enhanced copy"]
                 elif tags is not found[0] and spans and not page.subfiletype & PREVIEW:
                     others.append(Part(tags, [_segment(file, *span) for span in spans]))
@@ -87,10 +87,8 @@ class Dng:
 
     @property
     def bad_value(self) -> int | None:
-        value, table = (
-            opcodes.bad_value(self._stored_opcodes),
-            self.main.numbers(Code.LINEARISATION),
-        )
+        value = opcodes.bad_value(self._stored_opcodes)
+        table = self.main.numbers(Code.LINEARISATION)
         return int(table[min(value, len(table) - 1)]) if value is not None and table.size else value
 
     def source(self, sensor: Sensor) -> Source:

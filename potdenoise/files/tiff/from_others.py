@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator
 
 from potdenoise.files import ome
-from potdenoise.files.converting import CALIBRATION
 from potdenoise.files.tags.codes import ASCII, BYTE, UNDEFINED, Code
 from potdenoise.files.tags.directory import Directory
 from potdenoise.files.tags.packing import Tag
 from potdenoise.files.tiff import gdal
 from potdenoise.files.tiff.drafts import TILE, Draft, is_bilevel
+from potdenoise.files.wording import CALIBRATION
 from potdenoise.image.axes import stacked_axes
 from potdenoise.image.image import COLOUR_SAMPLES, Image
 from potdenoise.image.samples import widened

@@ -6,7 +6,7 @@ from typing import Any
 import zarr
 
 from potdenoise.files.ome import with_type
-from potdenoise.files.zarr_meaning import NODATA_ATTRIBUTES
+from potdenoise.files.zarrs.meaning import NODATA_ATTRIBUTES
 from potdenoise.image.image import Page
 
 
