@@ -186,3 +186,56 @@ def test_a_header_that_claims_far_more_than_is_stored_is_refused(denoise_files, 
     chunks = (1,) * (len(shape) - 2) + (64, 64)
     zarr.create_array("in.zarr", shape=shape, chunks=chunks, dtype="u1")[(0,) * len(shape)] = 1
     assert "header claims" in denoise_files("in.zarr", status=1).stderr
+
+
+def data_set(path, version, variables):
+    """As xarray lays one out. A variable is its axes' names, its values and its attributes."""
+    group = zarr.create_group(path, zarr_format=version)
+    for name, (axes, values, attributes) in variables.items():
+        names = {"dimension_names": axes} if version == 3 else {}
+        attributes = attributes | ({"_ARRAY_DIMENSIONS": axes} if version == 2 else {})
+        group.create_array(name, data=values, attributes=attributes, **names)
+    zarr.consolidate_metadata(path)
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_data_sets_pictures_are_denoised_and_the_rest_is_copied(denoise_files, photo, version):
+    grey, plane = photo[..., 0].astype(np.int16), ["y", "x"]
+    pictures = {
+        "height": (plane, grey, {"coordinates": "east", "ancillary_variables": "spread"}),
+        "inner/red": (plane, photo[..., 1].astype(float), {}),
+    }
+    others = {
+        "east": (plane, grey, {}),
+        "spread": (plane, grey, {}),
+        "cloudmask": (plane, grey, {}),
+        "cover": (plane, grey, {"flag_values": [0, 1]}),
+        "seen": (plane, grey, {"units": "days since 2020-01-01"}),
+        "land": (plane, grey > 99, {}),
+        "rain": (["time", "station"], grey, {}),
+    }
+    data_set("in.zarr", version, pictures | others | {"x": (["x"], grey[0], {})})
+    assert ", ".join(sorted(others)) in denoise_files("in.zarr", "--sigma", 20).stderr
+    result = zarr.open_group("in_denoised.zarr")
+    for name, (_, values, _) in (pictures | others).items():
+        wanted = potdenoise.denoise(values, 20, "fast") if name in pictures else values
+        assert (result[name][:] == wanted).all(), name
+    assert (result["x"][:] == grey[0]).all()
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+def test_a_marker_of_new_floats_is_spelled_as_xarray_reads_it(denoise_files, photo):
+    data_set("in.zarr", 3, {"a": (["y", "x"], photo[..., 0].astype("i2"), {"_FillValue": -9999})})
+    denoise_files("in.zarr", "--dtype", "float32")
+    result = zarr.open_group("in_denoised.zarr")["a"]
+    assert (result.dtype, result.attrs["_FillValue"]) == (np.float32, XARRAY_FILL)
+
+
+def test_an_array_without_names_is_a_groups_picture_only_if_it_is_alone(denoise_files, photo):
+    zarr.save_group("one.zarr", a=photo)
+    denoise_files("one.zarr", "--sigma", 20)
+    wanted = potdenoise.denoise(photo, 20, "fast")
+    assert (zarr.open_array("one_denoised.zarr/a")[:] == wanted).all()
+    zarr.save_group("two.zarr", a=photo, b=photo)
+    assert "Name an array inside it, such as a." in denoise_files("two.zarr", status=1).stderr

@@ -12,6 +12,7 @@ from astropy.io import fits
 from potdenoise.arrays import Array
 from potdenoise.files.fits.scaling import Scaling
 from potdenoise.files.fits.science import pictures_among
+from potdenoise.files.wording import passed_over
 from potdenoise.image.axes import first_of_each
 from potdenoise.image.bayer import PATTERNS, shifted
 from potdenoise.image.image import Image, Metadata, Page, Refusal, check_count, cut_short
@@ -41,12 +42,11 @@ def read(path: Path) -> Image:
         others = [
             unit.name or str(number) for number, unit in images.items() if number not in chosen
         ]
-    names = ", ".join(dict.fromkeys(others))
     image = Image(
         pages,
         Source(path, chosen),
         lambda: Metadata(others=("the FITS headers and other extensions",)),
-        notes=(f"Extensions not taken for pictures, and not denoised: {names}.",) * bool(others),
+        notes=passed_over("Extensions", others),
     )
     return with_scenes(image, layouts) if any(stack for stack, _ in layouts) else image
 

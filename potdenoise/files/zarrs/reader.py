@@ -9,10 +9,11 @@ from typing import Any
 
 import zarr
 
-from potdenoise.files.wording import LABELS_COPIED
+from potdenoise.files.wording import LABELS_COPIED, passed_over
 from potdenoise.files.zarrs.contents import METADATA_FILES, files_in, images_in, within_labels
-from potdenoise.files.zarrs.meaning import axes_of, nodata_of
+from potdenoise.files.zarrs.meaning import axes_of, nodata_of, roles_of
 from potdenoise.files.zarrs.slabs import Slabs
+from potdenoise.files.zarrs.variables import variables_in
 from potdenoise.image.axes import Axes
 from potdenoise.image.image import (
     LARGEST_PAGE,
@@ -43,9 +44,10 @@ class Store:
 
 def read(path: Path, names: str | None = None) -> Image:
     root, labels = zarr.open(path, mode="r"), within_labels(path)
+    images, others = _chosen(root)
     pyramids, scenes, slabs = [], [], Slabs()
     count = 0
-    for levels, roles in images_in(root):
+    for levels, roles in images:
         array = zarr.open_array(path / levels[0], mode="r")
         axes = Axes.named(array.shape, names) if names else axes_of(array, roles)
         nodata = nodata_of(array)
@@ -55,15 +57,27 @@ def read(path: Path, names: str | None = None) -> Image:
         fields = {"nodata": nodata, "categorical": labels, "streamed": True}
         pages = axes.pages(array.dtype, partial(slabs.read, array, axes), **fields)
         scenes.append(Image(pages, stack=axes.stack, axes=axes.stack_names))
-    if not pyramids:
-        raise Refusal("this Zarr group holds no OME-Zarr image. Name one of the arrays inside it.")
+    own = ("the Zarr attributes",) * bool(root.attrs)
+    if isinstance(root, zarr.Group):
+        own = ("the Zarr attributes and any other arrays",)
     file = Image(
         [],
         Store(path, pyramids),
-        lambda: Metadata(others=("the Zarr attributes",) if root.attrs else ()),
-        notes=(LABELS_COPIED,) * labels,
+        lambda: Metadata(others=own),
+        notes=(LABELS_COPIED,) * labels + passed_over("Arrays", others),
     )
     return joined(scenes, file)
+
+
+def _chosen(root: Any) -> tuple[list[tuple[list[str], list[str]]], list[str]]:
+    """As `images_in` gives them, and the names of the arrays that are passed over."""
+    if images := list(images_in(root)):
+        return images, []
+    pictures, others = variables_in(root)
+    if not pictures:
+        example = f", such as {others[0]}" if others else ""
+        raise Refusal(f"no picture was found in this Zarr group. Name an array inside it{example}.")
+    return [([name], roles_of(root[name])) for name in pictures], others
 
 
 def _check_stored(array: Any, folder: Path, axes: Axes) -> None:

@@ -1,5 +1,7 @@
 """The metadata of a Zarr store whose pixels change their type."""
 
+import base64
+import struct
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +41,9 @@ def _retype_array(path: Path, page: Page, stretch: float) -> None:
         separator = old.metadata.dimension_separator
         own = {"order": old.order, "chunk_key_encoding": {"name": "v2", "separator": separator}}
     else:
+        if page.dtype.kind == "f" and isinstance(marker := attributes.get("_FillValue"), int):
+            # xarray reads the marker of floats only as the base 64 of its bytes.
+            attributes["_FillValue"] = base64.b64encode(struct.pack("<d", marker)).decode()
         own = {
             "dimension_names": old.metadata.dimension_names,
             "chunk_key_encoding": old.metadata.chunk_key_encoding,
