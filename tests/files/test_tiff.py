@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from typer.testing import CliRunner
 
 import potdenoise
+from potdenoise.cli import app
 from potdenoise.files.reading import read_pictures
 from potdenoise.files.tiff import streaming
 
@@ -150,3 +152,11 @@ def test_tiled_bigtiff_streams_and_its_pyramid_is_rebuilt(
     assert (full == expected(photo)).all()
     assert np.abs(half - halved(full)).max() <= 0.5 and np.abs(quarter - halved(half)).max() <= 0.5
     assert len(read_pictures("out.tif")) == 1
+
+
+def test_pages_of_lab_merge_into_one_of_lab(tmp_path, photo):
+    tifffile.imwrite(source := tmp_path / "in.tif", np.stack([photo] * 3), photometric="cielab")
+    result = CliRunner().invoke(app, ["merge", str(source), "--model", "fast"])
+    assert result.exit_code == 0, result.stderr
+    before, after = read_pictures(source)[0], read_pictures(tmp_path / "in_merged.tif")[0]
+    assert np.abs(before.mean((0, 1)) - after.mean((0, 1))).max() < 8

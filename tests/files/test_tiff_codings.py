@@ -172,3 +172,27 @@ def test_directories_that_loop_are_refused(denoise_files, pages):
         file.seek(link)
         file.write(struct.pack("<I", first))
     assert "loop" in denoise_files("in.tif", status=1).stderr
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("step", [1, -1], ids=["high byte first", "low byte first"])
+@pytest.mark.parametrize("factor", [1, 256, 40503])
+def test_integers_of_24_bits_keep_their_own_byte_order(denoise_files, photo, order, step, factor):
+    def triples(values):
+        return values.astype(">u4")[..., None].view(np.uint8)[..., 1:][..., ::step].tobytes()
+
+    pixels = (photo[..., 0] // 4 + np.uint32(230 if factor == 256 else 100)) * np.uint32(factor)
+    write_strip(triples(pixels), pixels.shape, 24, order)
+    assert (read_pictures("in.tif")[0] == pixels).all()
+    denoise_files("in.tif", "-o", "out.tif", "--sigma", 5 * factor)
+    assert triples(expected(pixels, 5 * factor)) in Path("out.tif").read_bytes()
+
+
+def test_jpeg_in_separate_planes(run, photo):
+    planes = [imagecodecs.jpeg8_encode(photo[..., at].copy()) for at in range(3)]
+    bare = [plane[:2] + plane[20:] for plane in planes]  # libtiff writes no JFIF segment
+    lengths = [len(plane) for plane in bare]
+    tags = {259: [7], 262: [2], 277: [3], 284: [2], 273: np.cumsum([8, *lengths[:2]]), 279: lengths}
+    write_strip(b"".join(bare), photo.shape, 8, "<", tags)
+    wanted = expected(np.dstack([imagecodecs.jpeg8_decode(plane) for plane in planes]))
+    assert (np.moveaxis(run(), 0, -1) == wanted).all()

@@ -15,6 +15,7 @@ from potdenoise.image.image import COLOUR_SAMPLES, Image
 from potdenoise.image.samples import widened
 
 PHOTOMETRICS = {"grey": "minisblack", "other": "minisblack", "RGB": "rgb", "CMYK": "separated"}
+PHOTOMETRICS["Lab"] = "icclab"  # with neutral in the middle of the range, as in a page
 
 
 def drafts_from_others(image: Image, first: Directory) -> Iterator[Draft]:

@@ -11,7 +11,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TIFF
 from potdenoise.arrays import Array
 from potdenoise.files.jpeg import DEFAULT_QUALITY
 from potdenoise.files.tags.codes import Code
-from potdenoise.files.tiff import retyping
+from potdenoise.files.tiff import retyping, triples
 from potdenoise.files.tiff.drafts import TILE, Draft
 from potdenoise.files.tiff.pixels import flipped, is_plain, stored_page, without_mask
 from potdenoise.files.tiff.reader import Plane, Source
@@ -46,6 +46,8 @@ def drafts_from_tiff(
     in_a_row = in_a_row and not first.is_ome  # Micro-Manager's pages each have their own record
     for page, plane in zip(pages, source.planes, strict=True):
         page, old = page_as_stored(page, plane, source), plane.directory
+        if not page.stretch and triples.has_triples(old):
+            page = triples.in_own_order(page, source.path, old)
         options = {
             "photometric": retyping.photometric(page, old),
             "planarconfig": old.planarconfig if old.samplesperpixel > 1 else None,

@@ -132,6 +132,8 @@ def _metadata(source: Source) -> Metadata:
     others = {
         "the axes and calibration": first.is_ome or first.is_imagej,
         "the georeferencing": first.is_geotiff,
+        "GDAL's metadata, such as scale factors": Code.GDAL_METADATA in tags.tags,
+        "Photoshop's layers": Code.LAYERS in tags.tags,
         "IPTC": Code.IPTC in tags.tags,
     }
     return Metadata(

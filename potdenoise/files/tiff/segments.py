@@ -13,6 +13,7 @@ from potdenoise.arrays import Array, Region
 from potdenoise.files.jpeg.segments import FRAMES, markers
 from potdenoise.files.tags.codes import Code
 from potdenoise.files.tags.packing import Dialect
+from potdenoise.files.tiff import triples
 from potdenoise.image.tiles import relative, sides
 
 JPEGS = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
@@ -40,7 +41,7 @@ def decode(path: Path, directory: Any, region: Region, dtype: np.dtype, fill: fl
                 continue  # a sparse file leaves out its empty tiles
             file.seek(directory.dataoffsets[index])
             data = file.read(directory.databytecounts[index])
-            segment = _segment(directory, data, index, fill)
+            segment = _segment(path, directory, data, index, fill)
             covered = slice(top, top + tall), slice(left, left + wide)
             common = (
                 slice(max(top, rows.start), min(top + tall, rows.stop)),
@@ -81,12 +82,17 @@ def is_lossy_jpeg(path: Path, directory: Any) -> bool:
     return next(frames, None) not in LOSSLESS_FRAMES
 
 
-def _segment(directory: Any, data: bytes, index: int, fill: float) -> Array:
+def _segment(path: Path, directory: Any, data: bytes, index: int, fill: float) -> Array:
     """(height, width, joint samples)."""
     if directory.compression == COMPRESSION.LERC:
         return _lerc(directory, data, fill)
     if directory.bitspersample == 24 and directory.predictor == PREDICTOR.FLOATINGPOINT:
         return _predicted_float24(directory, data)
+    if triples.has_triples(directory):
+        return triples.unpacked(path, directory, data)
+    if directory.compression == COMPRESSION.JPEG and directory.shaped[0] > 1:
+        # tifffile would take each plane of RGB for a colour picture.
+        return imagecodecs.jpeg_decode(data, tables=directory.jpegtables)[..., None]
     tables = {"jpegtables": directory.jpegtables, "jpegheader": directory.jpegheader}
     return directory.decode(data, index, **tables)[0][0]
 
