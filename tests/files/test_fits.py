@@ -109,3 +109,14 @@ def test_missing_padding_and_extra_bytes_are_no_cut(denoise_files, sky, ending):
     result = Path("out.fits").read_bytes()
     assert result[2880:].startswith(expected(sky).astype(">f4").tobytes())
     assert result[len(whole) :] == (ending or b"")
+
+
+@pytest.mark.parametrize("options", [(), ("--dtype", "float32")])
+def test_cards_that_break_the_standard_stay_as_they_are(denoise_files, sky, options):
+    odd = [b"OBSERVER= 'M\xfcller'", b"FILTER  = 'Ha\0\0'", b"exptime = 1.0e1", b"AIRMASS = NaN"]
+    fits.writeto("in.fits", sky.astype("u2"), fits.Header({f"KEY{at}": 0 for at in range(4)}))
+    content, cards = Path("in.fits").read_bytes(), b"".join(card.ljust(80) for card in odd)
+    start = content.index(b"KEY0")
+    Path("in.fits").write_bytes(content[:start] + cards + content[start + len(cards) :])
+    denoise_files("in.fits", "-o", "out.fits", *options)
+    assert cards in Path("out.fits").read_bytes()

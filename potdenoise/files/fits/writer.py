@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -11,6 +11,7 @@ import numpy as np
 from astropy.io import fits
 
 from potdenoise.arrays import Array
+from potdenoise.files.fits.cards import RECORD, Cards
 from potdenoise.files.fits.compression import recompressed
 from potdenoise.files.fits.reader import Source, open_units, stored_plane
 from potdenoise.files.fits.scaling import Scaling
@@ -18,7 +19,6 @@ from potdenoise.files.wording import HISTORY
 from potdenoise.image.holes import holes
 from potdenoise.image.image import Image, Page
 
-RECORD = 2880
 COPY_BYTES = 2**24
 UNSIGNED_ZERO = 2**15
 
@@ -28,45 +28,54 @@ def write(image: Image, path: Path, quality: int | None) -> None:
     if source is None:
         _write_new(image, path)
         return
-    pages, denoised, written = iter(image.pages), image.pages[0].denoised, []
+    pages = iter(image.pages)
     with (
         open_units(source.path) as units,
         open_units(source.path, packed=True) as tables,
         source.path.open("rb") as old,
-        path.open("wb") as new,
+        path.open("w+b") as new,
     ):
+        copied = 0
         for number in source.pictures:
             unit, table, place = units[number], tables[number], tables[number].fileinfo()
-            own, header = list(islice(pages, math.prod(unit.shape[:-2]))), table.header
-            retyped = own[0].stretch is not None
-            if retyped:
+            own, cards = list(islice(pages, math.prod(unit.shape[:-2]))), Cards.read(old, place)
+            if retyped := own[0].stretch is not None:
                 planes = _retyped_planes(own)
-                _retype(header, own[0])
+                _retype(cards, unit.header, own[0])
             else:
-                planes = _stored_planes(source.path, number, unit, iter(own))
+                planes = _stored_planes(source.path, number, unit, own)
             parts: Any = (plane.astype(plane.dtype.newbyteorder(">")).data for plane in planes)
             if isinstance(unit, fits.CompImageHDU):
                 values = np.array(list(planes)).reshape(unit.shape)
                 if not retyped and np.array_equal(values, unit.section[...], equal_nan=True):
                     continue  # quantising them again would change them
-                header, *parts = recompressed(values, unit, table, retyped)
-            if denoised:
-                header.add_history(HISTORY)
-            _copy(old, new, place["hdrLoc"])
-            new.write(header.tostring().encode())
-            new.writelines(parts)
-            new.write(bytes(-new.tell() % RECORD))
-            old.seek(place["datLoc"] + place["datSpan"])
-            written.append(number)
+                parts = [recompressed(values, unit, table, cards, retyped)]
+            if own[0].denoised:
+                cards.add("HISTORY", HISTORY)
+            _copy(old, new, copied, place["hdrLoc"])
+            _write_unit(new, cards, parts)
+            copied = place["datLoc"] + place["datSpan"]
+        old.seek(copied)
         shutil.copyfileobj(old, new)
-    _renew_checksums(path, written if denoised or image.retyped else [])
 
 
-def _stored_planes(path: Path, number: int, unit: Any, pages: Iterator[Page]) -> Iterator[Array]:
+def _write_unit(file: IO[bytes], cards: Cards, parts: Iterable[bytes]) -> None:
+    """The header comes last, since it may hold the sum of the data."""
+    header = file.tell()
+    start = file.seek(header + len(cards.packed()))
+    file.writelines(parts)
+    file.write(bytes(-file.tell() % RECORD))
+    cards.renew_sums(file, start, end := file.tell())
+    file.seek(header)
+    file.write(cards.packed())
+    file.seek(end)
+
+
+def _stored_planes(path: Path, number: int, unit: Any, pages: list[Page]) -> Iterator[Array]:
     scaling = Scaling.of(unit.header)
-    for index in np.ndindex(unit.shape[:-2]):
+    for index, page in zip(np.ndindex(unit.shape[:-2]), pages, strict=True):
         plane = stored_plane(path, number, index)
-        scaling.store(next(pages).load()[..., 0], plane)
+        scaling.store(page.load()[..., 0], plane)
         yield plane
 
 
@@ -76,32 +85,21 @@ def _retyped_planes(pages: list[Page]) -> Iterator[Array]:
         yield plane if plane.dtype.kind == "f" else (plane - UNSIGNED_ZERO).view(np.int16)
 
 
-def _retype(header: Any, page: Page) -> None:
+def _retype(cards: Cards, header: Any, page: Page) -> None:
     """Values are stored as they are, but for the offset that stands in for unsigned integers."""
     floating = page.dtype.kind == "f"
-    header["ZBITPIX" if "ZBITPIX" in header else "BITPIX"] = -32 if floating else 16
-    for keyword in ("BZERO", "BSCALE", "BLANK", "ZBLANK"):
-        header.remove(keyword, ignore_missing=True)
+    cards.put("ZBITPIX" if "ZBITPIX" in cards else "BITPIX", -32 if floating else 16)
+    cards.take("BZERO|BSCALE|Z?BLANK")
     if not floating:
-        header.update(BSCALE=1, BZERO=UNSIGNED_ZERO)
+        cards.add("BSCALE", 1)
+        cards.add("BZERO", UNSIGNED_ZERO)
         for keyword in {"DATAMIN", "DATAMAX", "SATURATE"} & set(header):
-            header[keyword] *= page.stretch
+            cards.put(keyword, header[keyword] * page.stretch)
 
 
-def _copy(old: IO[bytes], new: IO[bytes], stop: int) -> None:
-    for start in range(old.tell(), stop, COPY_BYTES):
-        new.write(old.read(min(COPY_BYTES, stop - start)))
-
-
-def _renew_checksums(path: Path, numbers: list[int]) -> None:
-    with open_units(path, packed=True) as units, path.open("r+b") as file:
-        for unit in (units[number] for number in numbers):
-            if "DATASUM" in unit.header:
-                unit.add_datasum()
-            if "CHECKSUM" in unit.header:
-                unit.add_checksum(override_datasum="DATASUM" not in unit.header)
-            file.seek(unit.fileinfo()["hdrLoc"])
-            file.write(unit.header.tostring().encode())
+def _copy(old: IO[bytes], new: IO[bytes], start: int, stop: int) -> None:
+    for at in range(old.seek(start), stop, COPY_BYTES):
+        new.write(old.read(min(COPY_BYTES, stop - at)))
 
 
 def _write_new(image: Image, path: Path) -> None:
@@ -113,6 +111,8 @@ def _write_new(image: Image, path: Path) -> None:
     unit = fits.PrimaryHDU(planes.reshape(*image.stack_shape, *shape))
     if first.nodata is not None and first.dtype.kind != "f":
         unit.header["BLANK"] = first.nodata - int(unit.header.get("BZERO", 0))
+    if first.mosaic:
+        unit.header["BAYERPAT"] = first.mosaic
     if first.denoised:
         unit.header.add_history(HISTORY)
     unit.writeto(path)
