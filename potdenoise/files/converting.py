@@ -2,13 +2,17 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from potdenoise.arrays import Array
 from potdenoise.files import cicp, exif
 from potdenoise.files.formats import FORMATS, RAW, Format
 from potdenoise.files.wording import CALIBRATION
-from potdenoise.image.image import COLOUR_SAMPLES, LARGEST_PAGE, Image, Page, Refusal
+from potdenoise.image.holes import holes, visible
+from potdenoise.image.image import COLOUR_SAMPLES, LARGEST_PAGE, Image, Metadata, Page, Refusal
 from potdenoise.image.samples import straightened
 
+NODATA = "the no-data value, so missing pixels pass for data"
 METADATA_NAMES = {
     "icc": "the colour profile",
     "exif": "EXIF",
@@ -43,37 +47,66 @@ def converted(image: Image, source: Format, target: Format, anew: bool = False) 
     if target == source and not anew:
         return image
     image = _developed(image, source, target)
-    metadata, pages = image.metadata(), [straightened(page) for page in image.main_pages]
-    metadata = replace(metadata, dpi=metadata.dpi or exif.resolution(exif.parsed(metadata.exif)))
-    held, dropped = set(target.metadata), []
-    if metadata.dpi and "exif" in held and "dpi" not in held:
-        metadata = replace(metadata, exif=exif.with_resolution(metadata.exif, metadata.dpi))
-        held.add("dpi")
-    if metadata.cicp and not metadata.icc:
-        profile = cicp.profile(*metadata.cicp, grey=pages[0].colour == "grey")
-        metadata = replace(metadata, icc=profile)
-        dropped += [] if profile else ["the colour description"]
+    pages = [straightened(page) for page in image.main_pages]
+    metadata, lost = _metadata_for(target, image.metadata(), pages[0].colour == "grey")
     # An array keeps its indices. A picture that cannot say which way is up is turned.
-    if "exif" not in held and not target.stacks:
+    if "exif" not in target.metadata and not target.stacks:
         turn = exif.orientation(metadata.exif)
         pages = [upright(page, turn) for page in pages]
         if metadata.dpi and turn > 4:
             metadata = replace(metadata, dpi=metadata.dpi[::-1])
-    dropped += [
-        name
-        for part, name in METADATA_NAMES.items()
-        if getattr(metadata, part) and part not in held
-    ]
-    if len(image.main_pages) < len(image.pages):
-        dropped.append("reduced copies")
+    one_marker = target.mixed_pages or len({str(page.nodata) for page in pages}) == 1
+    if not (target.nodata and one_marker):
+        pages = [_with_holes_shown(page, target) for page in pages]
+        lost += [NODATA] * any(page.nodata is not None for page in pages)
+        pages = [replace(page, nodata=None) for page in pages]
+    lost += ["the Bayer pattern"] * bool(pages[0].mosaic and not target.mosaic)
+    lost += ["reduced copies"] * (len(pages) < len(image.pages))
     return replace(
         image,
         pages=pages,
         native=None,
         converted_to=target.name,
         metadata=lambda: metadata,
-        lost=list(dict.fromkeys([*image.lost, *dropped, *metadata.others])),
+        lost=list(dict.fromkeys([*image.lost, *lost, *metadata.others])),
     )
+
+
+def _metadata_for(target: Format, metadata: Metadata, grey: bool) -> tuple[Metadata, list[str]]:
+    """In the forms that `target` holds, with the names of what it does not."""
+    metadata = replace(metadata, dpi=metadata.dpi or exif.resolution(exif.parsed(metadata.exif)))
+    held, lost = set(target.metadata), []
+    if metadata.dpi and "exif" in held and "dpi" not in held:
+        metadata = replace(metadata, exif=exif.with_resolution(metadata.exif, metadata.dpi))
+        held.add("dpi")
+    if metadata.cicp and not metadata.icc:
+        metadata = replace(metadata, icc=cicp.profile(*metadata.cicp, grey))
+        lost += [] if metadata.icc else ["the colour description"]
+    present = (part for part in METADATA_NAMES if getattr(metadata, part))
+    return metadata, lost + [METADATA_NAMES[part] for part in present if part not in held]
+
+
+def _with_holes_shown(page: Page, target: Format) -> Page:
+    """With transparency or NaN in place of its no-data value, where `target` has either."""
+    if (nodata := page.nodata) is None:
+        return page
+    if target.alpha and not target.stacks:
+        return _with_holes_transparent(page)
+    if page.dtype.kind == "f" and page.stretch in (None, 1):  # or it is to become integers
+        return page.mapped(lambda part: np.where(holes(part, nodata), np.nan, part), nodata=None)
+    return page
+
+
+def _with_holes_transparent(page: Page) -> Page:
+    pixels = page.load()  # a picture without holes is to gain no alpha
+    shown = np.all([visible(pixels, page, layer) for layer in page.layers], axis=0)
+    if page.alpha is not None:
+        pixels = pixels.copy()
+        pixels[~shown, page.alpha] = 0
+    elif not shown.all():
+        pixels = np.dstack([pixels, shown * page.dtype.type(page.white)])
+        page = replace(page, shape=pixels.shape, alpha=page.shape[2])
+    return replace(page.holding(pixels), nodata=None)
 
 
 def _developed(image: Image, source: Format, target: Format) -> Image:

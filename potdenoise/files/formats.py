@@ -28,6 +28,8 @@ class Format:
     alpha: bool = False
     bands: bool = False  # samples beyond those of the colour and alpha
     stacks: bool = False
+    nodata: bool = False  # can name a value that marks missing data
+    mosaic: bool = False  # can name a Bayer pattern
     any_axes: bool = False  # a bare array, whose `read` takes the names of its axes too
     mixed_pages: bool = False
     streams: bool = False  # writes a page without holding it whole
@@ -53,7 +55,7 @@ _ARRAY: dict[str, Any] = {
     "stacks": True,
     "any_axes": True,
 }
-ZARR = Format("Zarr", "zarrs", (".zarr",), None, streams=True, **_ARRAY)
+ZARR = Format("Zarr", "zarrs", (".zarr",), None, nodata=True, streams=True, **_ARRAY)
 # fmt: off
 RAW_SUFFIXES = (
     ".dng", ".3fr", ".arq", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".erf", ".fff", ".iiq", ".k25",
@@ -62,7 +64,7 @@ RAW_SUFFIXES = (
 )
 # fmt: on
 # Any maker's is written as a DNG.
-RAW = Format("camera raw", "raw", RAW_SUFFIXES, None, ("uint16",), converts=False)
+RAW = Format("camera raw", "raw", RAW_SUFFIXES, None, ("uint16",), mosaic=True, converts=False)
 
 # fmt: off
 FORMATS = (
@@ -70,7 +72,7 @@ FORMATS = (
            longest_side=10**6, metadata=METADATA),
     Format("TIFF", "tiff", (".tif", ".tiff", ".btf", ".tf8"), rb"II[*+]\0|MM\0[*+]",
            colours=(*PLAIN, "CMYK", "Lab", "other"), alpha=True, bands=True, stacks=True,
-           mixed_pages=True, streams=True, metadata=(*METADATA, "calibrations")),
+           nodata=True, mixed_pages=True, streams=True, metadata=(*METADATA, "calibrations")),
     Format("JPEG", "jpeg", (".jpg", ".jpeg", ".jpe", ".jfif"), rb"\xff\xd8\xff", BYTES,
            (*PLAIN, "CMYK"), longest_side=65500, metadata=METADATA),
     Format("WebP", "webp", (".webp",), rb"RIFF....WEBP", BYTES, alpha=True, longest_side=16383,
@@ -86,7 +88,7 @@ FORMATS = (
     Format("PFM", "netpbm", (".pfm",), rb"P[fF]\s", ("float32",)),
     Format("NumPy", "npy", (".npy",), rb"\x93NUMPY", **_ARRAY),
     Format("FITS", "fits", (".fits", ".fit", ".fts", ".fz"), rb"SIMPLE  =", NUMBERS,
-           (*PLAIN, "other"), bands=True, stacks=True),
+           (*PLAIN, "other"), bands=True, stacks=True, nodata=True, mosaic=True),
     Format("HEIC", "heic", (".heic", ".heif", ".hif"), rb"....ftyp(he[iv][cxms]|m[is]f1)", BYTES,
            alpha=True, longest_side=16384, metadata=("icc", "exif", "xmp")),
     ZARR,

@@ -47,6 +47,8 @@ def metadata_of(chunks: Sequence[Chunk], animated: bool) -> Metadata:
     texts = dict(_text(kind, bytes(body)) for kind, body in chunks if kind in TEXT_CHUNKS)
     across, down, in_metres = struct.unpack(">IIB", bodies.get(b"pHYs", bytes(9)))
     xmp, comment = texts.pop(XMP_KEYWORD, b""), texts.pop(b"Comment", b"")
+    xmp = xmp or _raw_profile(texts, b"xmp")
+    block = bodies.get(b"eXIf") or _raw_profile(texts, b"exif") or _raw_profile(texts, b"APP1")
     others = {
         "PNG's text": texts,
         "PNG's gamma and primaries": {b"gAMA", b"cHRM"} & bodies.keys(),
@@ -54,7 +56,7 @@ def metadata_of(chunks: Sequence[Chunk], animated: bool) -> Metadata:
     }
     return Metadata(
         icc=_inflate(bodies[b"iCCP"].partition(b"\0")[2][1:]) if b"iCCP" in bodies else b"",
-        exif=bodies.get(b"eXIf", b"").removeprefix(exif.LABEL),
+        exif=block.removeprefix(exif.LABEL),
         xmp=xmp,
         dpi=(across * METRES_PER_INCH, down * METRES_PER_INCH) if in_metres else None,
         comment=comment,
@@ -70,6 +72,15 @@ def _text(kind: bytes, body: bytes) -> tuple[bytes, bytes]:
         text = rest[2:].split(b"\0", 2)[-1]
         return keyword, _inflate(text) if rest[0] else text
     return keyword, (_inflate(rest[1:]) if kind == b"zTXt" else rest).decode("latin-1").encode()
+
+
+def _raw_profile(texts: dict[bytes, bytes], kind: bytes) -> bytes:
+    """Takes it out of `texts`, where GIMP and darktable put a name, a length and hexadecimal."""
+    digits = b"".join(texts.pop(b"Raw profile type " + kind, b"").split()[2:])
+    try:
+        return bytes.fromhex(digits.decode())
+    except ValueError:  # viewers pass over damaged metadata
+        return b""
 
 
 def _inflate(data: bytes) -> bytes:

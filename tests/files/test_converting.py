@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 from potdenoise.files.tags import maker_notes
 
@@ -91,3 +91,14 @@ def test_canons_footer_follows_its_note():
 
     assert maker_notes.placed(canon(700), 700, 100) == (700, canon(700))
     assert maker_notes.placed(canon(700), 700, 800) == (800, canon(800))
+
+
+@pytest.mark.parametrize("kind", ["exif", "APP1"])
+def test_exif_that_a_png_holds_as_text_is_carried_over(denoise_files, photo, kind):
+    (exif := Image.Exif()).update({271: "A maker of cameras", 274: 6})
+    block, texts = exif.tobytes(), PngImagePlugin.PngInfo()
+    digits = block.hex("\n", -36)
+    texts.add_text(f"Raw profile type {kind}", f"\n{kind}\n{len(block):8}\n{digits}\n", zip=True)
+    Image.fromarray(photo).save("in.png", pnginfo=texts)
+    assert not denoise_files("in.png", "-o", "out.jpg").stderr
+    assert dict(tags_of("out.jpg")) == dict(exif)

@@ -1,11 +1,14 @@
 """No-data values and masks in GeoTIFF, and on their way to other formats."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import tifffile
 from astropy.io import fits
 
 import potdenoise
+from potdenoise.files.reading import open_image, read_pictures
 from potdenoise.image.holes import keep_holes
 
 HOLE = np.add(*np.mgrid[:48, :64]) < 31
@@ -110,3 +113,39 @@ def test_conversions_keep_the_no_data_value(denoise_files, photo, dtype):
     denoise_files("a.zarr", "-o", "b.tif")
     denoise_files("b.tif", "-o", "c.fits")
     assert (np.isnan(fits.getdata("c.fits", uint=False)) == HOLE).all()
+
+
+@pytest.mark.parametrize("options", [(), ("--dtype", "uint16")])
+@pytest.mark.parametrize("alpha", [False, True])
+def test_no_data_becomes_transparent_in_a_picture(denoise_files, photo, alpha, options):
+    pixels = np.dstack(
+        [(photo | 1) * ~HOLE[..., None], *[np.full_like(photo[..., 0], 255)] * alpha]
+    )
+    tifffile.imwrite("in.tif", pixels, photometric="rgb", **tagged("0"))
+    for name in ("out.png", "out.pam", "out.webp")[: 2 if options else 3]:
+        assert "no-data" not in denoise_files("in.tif", "-o", name, *options).stderr
+        (page,) = open_image(Path(name))[1].pages
+        assert (page.load()[..., 3] == page.white * ~HOLE).all()
+
+
+def test_a_picture_without_holes_gains_no_alpha(denoise_files, photo):
+    tifffile.imwrite("in.tif", photo | 1, **tagged("0"))
+    assert not denoise_files("in.tif", "-o", "out.png").stderr
+    assert open_image(Path("out.png"))[1].pages[0].alpha is None
+
+
+@pytest.mark.parametrize("dtype", ["i2", "f4"])
+@pytest.mark.parametrize("name", ["out.npy", "out.pfm"])
+def test_no_data_becomes_nan_among_floats(denoise_files, photo, dtype, name):
+    tifffile.imwrite("in.tif", np.where(HOLE, -99, photo[..., 0].astype(dtype)), **tagged("-99"))
+    assert "no-data" not in denoise_files("in.tif", "-o", name, "--dtype", "float32").stderr
+    assert (np.isnan(read_pictures(name)[0]) == HOLE).all()
+
+
+@pytest.mark.parametrize("name", ["out.npy", "out.pgm", "out.bmp"])
+def test_where_nothing_can_mark_holes_they_keep_their_value_and_that_is_said(
+    denoise_files, photo, name
+):
+    tifffile.imwrite("in.tif", (photo[..., 0] | 1) * ~HOLE, **tagged("0"))
+    assert "the no-data value" in denoise_files("in.tif", "-o", name).stderr
+    assert ((read_pictures(name)[0] == 0) == HOLE).all()

@@ -46,3 +46,10 @@ def test_a_mosaic_tiff_stays_one_and_keeps_its_colour(denoise_files, tmp_path, r
 def test_a_tiff_of_another_pattern_is_refused(denoise_files):
     write_mosaic("in.tif", np.zeros((8, 8), np.uint16), (3, 4, 5, 1))
     assert "Bayer pattern" in denoise_files("in.tif", status=1).stderr
+
+
+def test_the_pattern_passes_to_fits_and_is_missed_elsewhere(denoise_files, tmp_path, photo):
+    write_mosaic("in.tif", photo[..., 0], (1, 0, 2, 1))
+    assert "Bayer" not in denoise_files("in.tif", "-o", "out.fits").stderr
+    assert open_image(tmp_path / "out.fits")[1].pages[0].mosaic == "GRBG"
+    assert "the Bayer pattern" in denoise_files("in.tif", "-o", "out.png").stderr
