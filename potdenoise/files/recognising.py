@@ -46,7 +46,7 @@ def recognise(path: Path) -> Format:
     if kind := kind or unreadable_kind(path):
         raise Refusal(f"{kind} is not a supported format. Convert the file to TIFF or PNG first.")
     names = ", ".join(format.name for format in FORMATS)
-    raise Refusal(f"not an image in a supported format ({names}).")
+    raise Refusal(f"not an image in a supported format ({names}). Convert it to one first.")
 
 
 def _by_signature(start: bytes) -> Format | None:

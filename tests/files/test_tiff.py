@@ -154,6 +154,7 @@ def test_tiled_bigtiff_streams_and_its_pyramid_is_rebuilt(
     assert len(read_pictures("out.tif")) == 1
 
 
+@pytest.mark.filterwarnings("ignore:Conversion from CIE-LAB")
 def test_pages_of_lab_merge_into_one_of_lab(tmp_path, photo):
     tifffile.imwrite(source := tmp_path / "in.tif", np.stack([photo] * 3), photometric="cielab")
     result = CliRunner().invoke(app, ["merge", str(source), "--model", "fast"])

@@ -178,3 +178,10 @@ def test_a_volume_is_never_held_whole(tmp_path, save, name):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < pixels.nbytes / 4
+
+
+def test_an_mrc_mode_that_is_not_read_is_not_called_damage(denoise_files, volume):
+    save_mrc("a.mrc", volume)
+    content = Path("a.mrc").read_bytes()
+    Path("a.mrc").write_bytes(content[:12] + struct.pack("<i", 101) + content[16:])
+    assert "4-bit values is not supported" in denoise_files("a.mrc", status=1).stderr

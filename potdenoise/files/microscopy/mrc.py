@@ -14,13 +14,14 @@ from potdenoise.files.formats import suffix_of
 from potdenoise.files.microscopy.volumes import Volume, writing
 from potdenoise.files.wording import HISTORY
 from potdenoise.image.calibration import Calibration
-from potdenoise.image.image import Image, Metadata, Page
+from potdenoise.image.image import Image, Metadata, Page, Refusal
 
 with needs_extra("microscopy", "MRC"):
     import mrcfile
     from mrcfile import utils
 
 IMOD_STAMP, IMOD_OFFSET, SIGNED_BYTES = 1146047817, 152, 1
+UNREAD_MODES = {3: "complex", 4: "complex", 16: "RGB", 101: "4-bit"}
 # Many programs leave the space group as it comes, so a name that tells the kind is believed first.
 SECTIONS = {".mrcs": "Q", ".st": "Q", ".ali": "Q", ".rec": "Z", ".map": "Z", ".ccp4": "Z"}
 MICROMETRES = 1e-4  # in an ångström
@@ -39,6 +40,11 @@ def read(path: Path) -> Image:
     # Older programs leave out the stamps that the standard asks for.
     with mrcfile.open(path, permissive=True, header_only=True) as file:
         header: Any = file.header
+    if (mode := int(header.mode)) in UNREAD_MODES:
+        raise Refusal(
+            f"an MRC file of {UNREAD_MODES[mode]} values is not supported. "
+            "Convert it to mode 1 or 2 first."
+        )
     shape, stored = utils.data_shape_from_header(header), _stored_type(header)
     volume, start = Volume(path), header.nbytes + int(header.nsymbt)
     end = volume.check(start, shape, stored)

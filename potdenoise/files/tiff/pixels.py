@@ -130,8 +130,10 @@ def flipped(page: Page, directory: Any) -> Page:
 
 
 def _check(directory: Any, shift: int) -> None:
-    if directory.dtype is None or directory.imagedepth > 1:
-        raise ValueError("an unknown layout of samples")
+    if directory.dtype is None:
+        raise ValueError("an unknown type of samples")
+    if directory.imagedepth > 1:
+        raise Refusal("a TIFF with a volume in one page is not supported. Save it as a stack.")
     if directory.compression not in TIFF.DECOMPRESSORS:
         name = getattr(directory.compression, "name", directory.compression)
         raise Refusal(f"the TIFF compression {name} is not supported. Save it with LZW or Deflate.")
