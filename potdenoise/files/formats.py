@@ -1,16 +1,12 @@
 """The formats: how each is recognised, and what it can hold."""
 
 import os
-import re
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from potdenoise.files.gzipped import has_gzip_name, is_gzipped, unzipped_start
-from potdenoise.files.raw_kinds import RAW_SUFFIXES, is_raw
-from potdenoise.files.unreadable import SIGNATURE_BYTES, by_content, unreadable_kind
-from potdenoise.image.image import Refusal
+from potdenoise.files.gzipped import has_gzip_name
 
 BYTES = ("uint8",)
 WORDS = ("uint8", "uint16")
@@ -32,6 +28,8 @@ class Format:
     alpha: bool = False
     bands: bool = False  # samples beyond those of the colour and alpha
     stacks: bool = False
+    nodata: bool = False  # can name a value that marks missing data
+    mosaic: bool = False  # can name a Bayer pattern
     any_axes: bool = False  # a bare array, whose `read` takes the names of its axes too
     mixed_pages: bool = False
     streams: bool = False  # writes a page without holding it whole
@@ -57,9 +55,16 @@ _ARRAY: dict[str, Any] = {
     "stacks": True,
     "any_axes": True,
 }
-ZARR = Format("Zarr", "zarrs", (".zarr",), None, streams=True, **_ARRAY)
+ZARR = Format("Zarr", "zarrs", (".zarr",), None, nodata=True, streams=True, **_ARRAY)
+# fmt: off
+RAW_SUFFIXES = (
+    ".dng", ".3fr", ".arq", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".erf", ".fff", ".iiq", ".k25",
+    ".kdc", ".mef", ".mos", ".mrw", ".nef", ".nrw", ".orf", ".ori", ".pef", ".raf", ".raw", ".rw2",
+    ".rwl", ".sr2", ".srf", ".srw", ".x3f",
+)
+# fmt: on
 # Any maker's is written as a DNG.
-RAW = Format("camera raw", "raw", RAW_SUFFIXES, None, ("uint16",), converts=False)
+RAW = Format("camera raw", "raw", RAW_SUFFIXES, None, ("uint16",), mosaic=True, converts=False)
 
 # fmt: off
 FORMATS = (
@@ -67,7 +72,7 @@ FORMATS = (
            longest_side=10**6, metadata=METADATA),
     Format("TIFF", "tiff", (".tif", ".tiff", ".btf", ".tf8"), rb"II[*+]\0|MM\0[*+]",
            colours=(*PLAIN, "CMYK", "Lab", "other"), alpha=True, bands=True, stacks=True,
-           mixed_pages=True, streams=True, metadata=(*METADATA, "calibrations")),
+           nodata=True, mixed_pages=True, streams=True, metadata=(*METADATA, "calibrations")),
     Format("JPEG", "jpeg", (".jpg", ".jpeg", ".jpe", ".jfif"), rb"\xff\xd8\xff", BYTES,
            (*PLAIN, "CMYK"), longest_side=65500, metadata=METADATA),
     Format("WebP", "webp", (".webp",), rb"RIFF....WEBP", BYTES, alpha=True, longest_side=16383,
@@ -83,7 +88,7 @@ FORMATS = (
     Format("PFM", "netpbm", (".pfm",), rb"P[fF]\s", ("float32",)),
     Format("NumPy", "npy", (".npy",), rb"\x93NUMPY", **_ARRAY),
     Format("FITS", "fits", (".fits", ".fit", ".fts", ".fz"), rb"SIMPLE  =", NUMBERS,
-           (*PLAIN, "other"), bands=True, stacks=True),
+           (*PLAIN, "other"), bands=True, stacks=True, nodata=True, mosaic=True),
     Format("HEIC", "heic", (".heic", ".heif", ".hif"), rb"....ftyp(he[iv][cxms]|m[is]f1)", BYTES,
            alpha=True, longest_side=16384, metadata=("icc", "exif", "xmp")),
     ZARR,
@@ -112,30 +117,3 @@ def suffix_of(path: Path) -> str:
 
 def is_zarr(path: Path) -> bool:
     return any(os.path.isfile(path / mark) for mark in ZARR_MARKS)  # noqa: PTH113 (never raises)
-
-
-def recognise(path: Path) -> Format:
-    """A file's format by its content, since names are often wrong."""
-    if is_zarr(path):
-        return ZARR
-    with path.open("rb") as file:
-        start = file.read(SIGNATURE_BYTES)
-    if not start:
-        raise Refusal("the file is empty.")
-    formats: tuple[Format, ...] = FORMATS
-    if is_gzipped(path):
-        start = unzipped_start(path, SIGNATURE_BYTES)
-        formats = tuple(each for each in FORMATS if each.suffixes[-1].endswith(".gz"))
-    elif is_raw(path, start):
-        return RAW
-    # Asked first, since AVIF may begin as HEIC does.
-    kind = by_content(start)
-    for format in () if kind else formats:
-        if format.signature and re.match(format.signature, start, re.DOTALL):
-            return format
-    if not kind and path.suffix.lower() in RAW_SUFFIXES:  # LibRaw knows some by their size alone
-        return RAW
-    if kind := kind or unreadable_kind(path):
-        raise Refusal(f"{kind} is not a supported format. Convert the file to TIFF or PNG first.")
-    names = ", ".join(format.name for format in FORMATS)
-    raise Refusal(f"not an image in a supported format ({names}).")

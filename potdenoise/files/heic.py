@@ -3,15 +3,13 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from potdenoise.arrays import Array
 from potdenoise.extras import needs_extra
-from potdenoise.files import cicp, hevc, phones
+from potdenoise.files import cicp, exif, hevc, phones
 from potdenoise.image.image import Image, Metadata, Page
 from potdenoise.image.samples import widened
 
@@ -52,7 +50,7 @@ def read(path: Path) -> Image:
     numbers = info.get("nclx_profile")
     metadata = Metadata(
         icc=info.get("icc_profile", b""),
-        exif=(info["exif"] or b"").removeprefix(b"Exif\0\0"),
+        exif=(info["exif"] or b"").removeprefix(exif.LABEL),
         xmp=phones.unclaimed(info.get("xmp", b"")),
         cicp=numbers
         and cicp.unless_srgb(numbers["color_primaries"], numbers["transfer_characteristics"]),
@@ -117,7 +115,7 @@ def _unwritable(container: Any, meta: bytes, has_track: bool) -> list[str]:
 def _info(metadata: Metadata) -> dict[str, Any]:
     info: dict[str, Any] = {
         "icc_profile": metadata.icc,
-        "exif": metadata.exif and b"Exif\0\0" + metadata.exif,
+        "exif": metadata.exif and exif.LABEL + metadata.exif,
         "xmp": metadata.xmp,
     }
     if metadata.cicp:
@@ -145,11 +143,7 @@ def _page(picture: Any) -> Page:
     return Page.plain(
         shape,
         np.uint8 if bits == 8 else np.uint16,
-        partial(_decode, picture, shape),
+        lambda: np.asarray(picture).reshape(shape),
         premultiplied=picture.premultiplied_alpha,
         maximum=None if bits in (8, 16) else 2**bits - 1,
     )
-
-
-def _decode(picture: Any, shape: tuple[int, ...]) -> Array:
-    return np.asarray(picture).reshape(shape)
