@@ -1,5 +1,7 @@
 """One clean image, with whatever noisy or denoised versions of it the caller brought."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
@@ -54,21 +56,26 @@ class Case:
     @classmethod
     def checked(cls, name: str, clean: Image, **partners: Image) -> Self:
         """A case whose images can be compared, or a `ValueError` that says why they cannot."""
-        try:
+        with named(name):
             references = _references(name, clean)
             for role, image in partners.items():
                 _check_partner(references, list(pictures_of(image)), ROLES[role])
-        except ValueError as error:
-            raise ValueError(f"{name}: {error}") from error
         return cls(name, references, clean, **partners)
 
     @classmethod
     def of_arrays(cls, name: str, **arrays: ArrayLike) -> Self:
-        try:
+        with named(name):
             images = {role: _as_image(array, ROLES[role]) for role, array in arrays.items()}
-        except ValueError as error:
-            raise ValueError(f"{name}: {error}") from error
         return cls.checked(name, **images)
+
+
+@contextmanager
+def named(name: str) -> Iterator[None]:
+    """Say which image an error is about."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from error
 
 
 def _as_image(given: ArrayLike, role: str) -> Image:

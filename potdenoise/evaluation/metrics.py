@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from potdenoise.arrays import Array, Region
+from potdenoise.engine.conversion import native
 from potdenoise.evaluation.similarity import WINDOW, similarities
+from potdenoise.evaluation.strips import SAMPLES_FOR_A_THREAD, strips
 from potdenoise.image.pixels import checked_image
 from potdenoise.image.tiles import CACHED_GRAIN, split, whole
+from potdenoise.kernels.compiled import kernel
 from potdenoise.threads import threaded_map
 
 
@@ -27,44 +31,68 @@ def psnr(
     `peak` is by default the maximum of the reference's integer type, or 1 for floats in 0 to 1.
     Pixels where `hidden` (height, width) is true do not count.
     """
-    first, second = _checked_pair(reference, image)
-    unit = peak_of(first, peak)
-
-    def squared_errors(region: Region) -> Array:
-        errors = np.subtract(first[region], second[region], dtype=np.float64)
-        errors *= 1 / unit
-        return np.square(errors, out=errors)
-
-    error = _mean_over_tiles(squared_errors, first.shape, hidden, threads)
-    return -10 * math.log10(error) if error else math.inf
+    reference, image = checked_image(reference, "reference"), checked_image(image)
+    if reference.shape != image.shape:
+        raise ValueError(f"The image's shape is {image.shape}, the reference's {reference.shape}.")
+    return Scorer(reference, peak_of(reference, peak), hidden, threads).psnr(image)
 
 
-def ssim(
-    reference: ArrayLike,
-    image: ArrayLike,
-    peak: float | None = None,
-    *,
-    hidden: Array | None = None,
-    threads: int | None = None,
-) -> float:
-    """Structural similarity, averaged over channels. NaN for an image smaller than its window.
+@dataclass(frozen=True)
+class Scorer:
+    """Of finite pictures in the shape of `clean`. No number of threads changes a score."""
 
-    Windows centred on a `hidden` pixel do not count, and the others see the reference there.
-    """
-    first, second = _checked_pair(reference, image)
-    scale, half = 1 / peak_of(first, peak), WINDOW // 2
-    if min(first.shape[:2]) < WINDOW:
-        return math.nan
-    if hidden is not None:
-        second, hidden = np.where(hidden[..., None], first, second), hidden[half:-half, half:-half]
+    clean: Array  # (height, width) or (height, width, channels)
+    peak: float
+    hidden: Array | None = None  # (height, width) the pixels that do not count
+    threads: int | None = None
 
-    def of_windows(starts: Region) -> Array:
-        rows, columns = (slice(side.start, side.stop + 2 * half) for side in starts)
-        planes = (np.moveaxis(each[rows, columns], 2, 0) for each in (first, second))
-        scaled = (np.multiply(each, scale, dtype=np.float64, order="C") for each in planes)
-        return np.moveaxis(np.array([*map(similarities, *scaled)]), 0, 2)
+    def psnr(self, image: Array) -> float:
+        def total(strip: Region) -> float:
+            return _squared_errors(*map(native, self._rows(image, strip)), 1 / self.peak).sum()
 
-    return _mean_over_tiles(of_windows, first[half:-half, half:-half].shape, hidden, threads)
+        parts = strips(self.clean.shape, SAMPLES_FOR_A_THREAD)
+        error = self._mean(total, parts, self.clean.shape, self.hidden)
+        return -10 * math.log10(error) if error else math.inf
+
+    def ssim(self, image: Array) -> float:
+        """Averaged over channels, and over the windows that are not centred on a hidden pixel.
+
+        NaN for a picture that is smaller than a window.
+        """
+        if min(self.clean.shape[:2]) < WINDOW:
+            return math.nan
+        centres = (slice(WINDOW // 2, -(WINDOW // 2)),) * 2
+        shape, channels = self.clean[centres].shape, self.clean[0, 0].size
+        hidden = None if self.hidden is None else self.hidden[centres]
+
+        def total(tile: Region) -> float:
+            rows, columns = (slice(side.start, side.stop + WINDOW - 1) for side in tile)
+            pair = self._rows(image, (rows, columns))
+            first, second = (each.astype(np.float64, order="C") for each in pair)
+            figures = similarities(first, second, channels, self.peak)
+            if hidden is not None:
+                figures[hidden[tile].repeat(channels, axis=1)] = 0
+            return figures.sum()
+
+        return self._mean(total, split(whole(shape), CACHED_GRAIN // channels + 1), shape, hidden)
+
+    def _rows(self, image: Array, region: Region) -> tuple[Array, Array]:
+        """Both pictures as (height, width * channels), and equal wherever they are hidden."""
+        first, second = np.atleast_3d(self.clean[region], image[region])
+        if self.hidden is not None:
+            second = np.where(self.hidden[region][..., None], first, second)
+        return first.reshape(len(first), -1), second.reshape(len(second), -1)
+
+    def _mean(
+        self,
+        total: Callable[[Region], float],
+        parts: list[Region],
+        shape: tuple[int, ...],
+        hidden: Array | None,
+    ) -> float:
+        shown = math.prod(shape[:2]) - (0 if hidden is None else np.count_nonzero(hidden))
+        count = int(shown) * math.prod(shape[2:])
+        return math.fsum(threaded_map(total, parts, self.threads)) / count if count else math.nan
 
 
 def peak_of(reference: Array, peak: float | None = None) -> float:
@@ -88,30 +116,11 @@ def check_peak(peak: float) -> None:
         raise ValueError(f"peak must be a finite number above 0, not {peak}.")
 
 
-def _checked_pair(reference: ArrayLike, image: ArrayLike) -> tuple[Array, Array]:
-    """Both as (height, width, channels)."""
-    first, second = checked_image(reference, "reference"), checked_image(image)
-    if first.shape != second.shape:
-        raise ValueError(f"The image's shape is {second.shape}, the reference's {first.shape}.")
-    return np.atleast_3d(first), np.atleast_3d(second)
-
-
-def _mean_over_tiles(
-    measure: Callable[[Region], Array],
-    shape: tuple[int, ...],
-    hidden: Array | None,
-    threads: int | None,
-) -> float:
-    """Of figures (height, width, channels), of which `measure` gives a region. NaN if none shows.
-
-    Tiles spare the memory of a large image's float64 copies, and share the work among the cores.
-    """
-
-    def total(tile: Region) -> float:
-        figures = measure(tile)
-        return float((figures if hidden is None else figures[~hidden[tile]]).sum())
-
-    # Cut alike for any number of cores, so that the sum rounds alike.
-    tiles = split(whole(shape), CACHED_GRAIN // shape[2] + 1)
-    count = math.prod(shape) - (0 if hidden is None else int(hidden.sum()) * shape[2])
-    return sum(threaded_map(total, tiles, threads)) / count if count else math.nan
+@kernel
+def _squared_errors(first: Array, second: Array, scale: float) -> Array:
+    """Summed down each column, since one running sum could not use vectors."""
+    sums = np.zeros(first.shape[1])
+    for y in range(len(first)):
+        for x in range(len(sums)):
+            sums[x] += ((np.float64(first[y, x]) - np.float64(second[y, x])) * scale) ** 2
+    return sums

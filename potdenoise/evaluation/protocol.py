@@ -1,25 +1,22 @@
 """The literature's benchmark protocol, so that scores compare with published tables."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from numbers import Integral
-from statistics import fmean
 
 import numpy as np
 
 from potdenoise.arrays import Array
 from potdenoise.engine.settings import check_settings
-from potdenoise.evaluation import metrics
 from potdenoise.evaluation.added_noise import noisy_image
-from potdenoise.evaluation.case import ROLES, Case, Reference
+from potdenoise.evaluation.case import Case, named
 from potdenoise.evaluation.methods import Denoiser, Methods, named_denoisers
-from potdenoise.evaluation.report import BASELINE, NOISY, RESULT, Report, Score
+from potdenoise.evaluation.metrics import check_peak
+from potdenoise.evaluation.report import RESULT, Report, Score
+from potdenoise.evaluation.score_sheet import ScoreSheet
 from potdenoise.filters.registry import DEFAULT_MODEL
-from potdenoise.filters.wiener import wiener2
-from potdenoise.image.samples import by_rows, pictures_of
-
-BASELINE_WINDOWS = (3, 5, 7)
+from potdenoise.image.samples import pictures_of
 
 Images = Array | Iterable[Array] | Mapping[str, Array]
 
@@ -56,9 +53,9 @@ def evaluate(
     sigmas = () if sigma is None else tuple(sigma) if isinstance(sigma, Iterable) else (sigma,)
     brought = (noisy is not None, result is not None)
     protocol = Protocol(sigmas, *brought, seed, blind, clip, peak, threads)
-    references = _named(clean)
+    references = _by_name(clean)
     given = {"noisy": noisy, "result": result}
-    partners = {role: _named(images) for role, images in given.items() if images is not None}
+    partners = {role: _by_name(images) for role, images in given.items() if images is not None}
     if not references or any(images.keys() != references.keys() for images in partners.values()):
         raise ValueError("Give one or more clean images, and a noisy image or result for each.")
     cases = (
@@ -84,7 +81,7 @@ class Protocol:
         for sigma in self.sigmas:
             check_settings(sigma)
         if self.peak is not None:
-            metrics.check_peak(self.peak)
+            check_peak(self.peak)
         if not (isinstance(self.seed, Integral) and 0 <= self.seed < 2**32):
             raise ValueError(f"seed must be a whole number from 0 to {2**32 - 1}, not {self.seed}.")
         adds_noise = not (self.has_noisy or self.has_result)
@@ -113,81 +110,39 @@ class Protocol:
         """Score the cases, holding one at a time."""
         scores: list[Score] = []
         for case in cases:
-            try:
+            with named(case.name):
                 for sigma in dict.fromkeys(map(float, self.sigmas)) or [None]:
-                    scores += list(self._scores(case, sigma, denoisers, first=not scores))
-            except ValueError as error:
-                raise ValueError(f"{case.name}: {error}") from error
+                    scores += self._scores(case, sigma, denoisers, first=not scores)
         return Report({"seed": int(self.seed), "blind": self.blind, "clip": self.clip}, scores)
 
     def _scores(
         self, case: Case, sigma: float | None, denoisers: Mapping[str, Denoiser], first: bool
-    ) -> Iterator[Score]:
+    ) -> list[Score]:
         """Picture by picture, though each method goes through all of the case's at once."""
-        noisy, references, columns = case.noisy, case.references, []
-
-        def column(method: str, pictures: Iterable[Array], role: str) -> list[Score]:
-            pairs = zip(references, pictures, strict=True)
-            return [self._score(each, sigma, method, each.matched(p, role)) for each, p in pairs]
-
+        sheets = [ScoreSheet(each, sigma, self.peak, self.threads) for each in case.references]
+        noisy, told = case.noisy, None if self.blind else sigma
         if noisy is None and sigma is not None:
-            noisy = noisy_image(case.clean, sigma, self.seed, self.clip)
+            noisy = noisy_image(case.clean, sigma, self.seed, self.clip, self.threads)
         if noisy is not None:
-            columns.append(column(NOISY, pictures_of(noisy), ROLES["noisy"]))
-            pairs = zip(references, pictures_of(noisy), strict=True)
-            columns.append([self._baseline(each, picture, sigma) for each, picture in pairs])
-            told = None if self.blind else sigma
+            for sheet, picture in zip(sheets, pictures_of(noisy), strict=True):
+                sheet.add_baselines(picture)
+            dtype = np.result_type(*{each.pixels.dtype for each in case.references})
             for name, denoiser in denoisers.items():
                 if first:
                     denoiser.warm_up(noisy, told)
-                seconds: list[float] = []
-                denoised = _clocked(denoiser.pictures(noisy, told), seconds)
-                scores = column(name, denoised, ROLES["result"])
+                start = time.perf_counter()
+                pictures = list(denoiser.pictures(noisy, told, dtype))
                 # Frames are denoised in groups, so no picture has a time of its own.
-                columns.append([replace(each, seconds=fmean(seconds)) for each in scores])
+                seconds = (time.perf_counter() - start) / len(sheets)
+                for sheet, picture in zip(sheets, pictures, strict=True):
+                    sheet.add_result(name, picture, seconds)
         if case.result is not None:
-            columns.append(column(RESULT, pictures_of(case.result), ROLES["result"]))
-        for row in zip(*columns, strict=True):
-            yield from row
-
-    def _score(self, reference: Reference, sigma: float | None, method: str, image: Array) -> Score:
-        clean = reference.pixels
-        peak = metrics.peak_of(clean, self.peak)
-        if method != NOISY and image.dtype != clean.dtype:
-            image = by_rows(lambda _, rows: rows, clean, image)  # as saving it would leave it
-        psnr, ssim = (
-            metric(clean, image, peak, hidden=reference.hidden, threads=self.threads)
-            for metric in (metrics.psnr, metrics.ssim)
-        )
-        return Score(reference.name, sigma, method, psnr, ssim)
-
-    def _baseline(self, reference: Reference, noisy: Array, sigma: float | None) -> Score:
-        """wiener2 with its best window."""
-        clean, noisy = reference.pixels, reference.matched(noisy, ROLES["noisy"])
-        variance, threads = None if sigma is None else sigma**2, self.threads
-
-        def attempt(window: int) -> tuple[float, Array, float, int]:
-            start = time.perf_counter()
-            result = wiener2(noisy, window, variance, dtype=clean.dtype, threads=threads)
-            seconds = time.perf_counter() - start
-            psnr = metrics.psnr(clean, result, 1, hidden=reference.hidden, threads=threads)
-            return psnr, result, seconds, window
-
-        _, result, seconds, window = max(map(attempt, BASELINE_WINDOWS), key=lambda tried: tried[0])
-        score = self._score(reference, sigma, BASELINE, result)
-        return replace(score, seconds=seconds, window=window)
+            for sheet, picture in zip(sheets, pictures_of(case.result), strict=True):
+                sheet.add_result(RESULT, picture)
+        return [score for sheet in sheets for score in sheet.scores]
 
 
-def _clocked(pictures: Iterator[Array], seconds: list[float]) -> Iterator[Array]:
-    """Notes in `seconds` how long each took to come."""
-    start = time.perf_counter()
-    for picture in pictures:
-        seconds.append(time.perf_counter() - start)
-        yield picture
-        start = time.perf_counter()
-
-
-def _named(images: Images) -> Mapping[str, Array]:
+def _by_name(images: Images) -> Mapping[str, Array]:
     if isinstance(images, Mapping):
         return images
     listed = [images] if hasattr(images, "shape") else images

@@ -14,31 +14,33 @@ WEIGHTS = _bell / _bell.sum()
 
 
 @kernel
-def similarities(first: Array, second: Array) -> Array:
-    """Of every whole window of two float64 planes whose peak is 1."""
-    height, width = first.shape
-    result = np.empty((height - WINDOW + 1, width - WINDOW + 1))
-    # Of x, y, x² + y² and x y: the means down a window's columns, and then over all of it.
-    columns, means = np.empty((4, width)), np.empty((4, result.shape[1]))
+def similarities(first: Array, second: Array, channels: int, peak: float) -> Array:
+    """Of every whole window of two float64 pictures (height, width * channels)."""
+    (height, length), scale = first.shape, 1 / peak**2
+    result = np.empty((height - WINDOW + 1, length - (WINDOW - 1) * channels))
+    # Of x, y, x² + y² and x y, the means down a window's columns.
+    ones, twos = np.empty(length), np.empty(length)
+    squares, products = np.empty(length), np.empty(length)
     for y in range(len(result)):
-        for x in range(width):
-            one, two, squares, product = 0.0, 0.0, 0.0, 0.0
+        for x in range(length):
+            one, two, square, product = 0.0, 0.0, 0.0, 0.0
             for down in range(WINDOW):
                 left, right = first[y + down, x], second[y + down, x]
                 one += WEIGHTS[down] * left
                 two += WEIGHTS[down] * right
-                squares += WEIGHTS[down] * (left * left + right * right)
-                product += WEIGHTS[down] * (left * right)
-            columns[0, x], columns[1, x], columns[2, x], columns[3, x] = one, two, squares, product
-        for moment in range(4):
-            for x in range(result.shape[1]):
-                total = 0.0
-                for across in range(WINDOW):
-                    total += WEIGHTS[across] * columns[moment, x + across]
-                means[moment, x] = total
+                square += WEIGHTS[down] * (left * left + right * right)
+                product += WEIGHTS[down] * left * right
+            ones[x], twos[x], squares[x], products[x] = one, two, square, product
         for x in range(result.shape[1]):
-            shared, apart = 2 * means[0, x] * means[1, x], means[0, x] ** 2 + means[1, x] ** 2
-            covariance, variance = 2 * means[3, x] - shared, means[2, x] - apart
+            one, two, square, product = 0.0, 0.0, 0.0, 0.0
+            for across in range(WINDOW):
+                at = np.uint64(x + across * channels)
+                one += WEIGHTS[across] * ones[at]
+                two += WEIGHTS[across] * twos[at]
+                square += WEIGHTS[across] * squares[at]
+                product += WEIGHTS[across] * products[at]
+            shared, apart = 2 * scale * one * two, scale * (one * one + two * two)
+            covariance, variance = 2 * scale * product - shared, scale * square - apart
             result[y, x] = (
                 (shared + DARK) * (covariance + FLAT) / ((apart + DARK) * (variance + FLAT))
             )

@@ -3,8 +3,12 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
-from potdenoise.evaluation.metrics import psnr, ssim
+from potdenoise.evaluation.metrics import Scorer, peak_of, psnr
 from potdenoise.image.tiles import CACHED_GRAIN
+
+
+def ssim(clean, image, hidden=None):
+    return Scorer(clean, peak_of(clean), hidden).ssim(image)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +58,8 @@ def test_an_image_smaller_than_the_window_has_no_ssim():
     assert np.isnan(ssim(np.eye(10), np.eye(10)))
 
 
-def test_tiles_give_the_whole_images_figures(sample_pair):
+def test_tiles_give_the_whole_images_figures(sample_pair, monkeypatch):
+    monkeypatch.setattr("potdenoise.evaluation.metrics.SAMPLES_FOR_A_THREAD", CACHED_GRAIN)
     clean, noisy = sample_pair("colour")
     assert clean[..., 0].size > 2 * CACHED_GRAIN
     options = {"channel_axis": 2, "gaussian_weights": True, "use_sample_covariance": False}

@@ -111,3 +111,10 @@ def test_floats_in_the_clean_images_units_are_scored_as_they_would_be_saved():
 def test_bad_input_is_named(options, cause):
     with pytest.raises(ValueError, match=cause):
         evaluate(RAMP, **options)
+
+
+def test_a_picture_that_is_denoised_in_strips_scores_as_it_does_whole(sample_pair, monkeypatch):
+    clean = sample_pair("colour")[0][:200, :150]
+    whole = evaluate(clean, 20, "fast", threads=1).mean
+    monkeypatch.setattr("potdenoise.evaluation.methods.PIXELS_FOR_A_THREAD", 10_000)
+    assert evaluate(clean, 20, "fast", threads=1).mean == whole

@@ -8,7 +8,7 @@ from potdenoise import wiener2
 NOISY = np.random.default_rng(0).normal(100, 20, (37, 45))
 
 
-@pytest.mark.parametrize("window", [3, 5, (3, 7)])
+@pytest.mark.parametrize("window", [3, 5, (3, 17)])
 @pytest.mark.parametrize("noise", [None, 300.0])
 def test_floats_agree_with_scipy(window, noise):
     np.testing.assert_allclose(wiener2(NOISY, window, noise), signal.wiener(NOISY, window, noise))
