@@ -29,7 +29,7 @@ def noisy_image(clean: Image, sigma: float, seed: int, clip: bool, threads: int 
         noisy = saved(pixels, np.dtype(np.float64), threads)
         _add(noisy, slice(None) if page.alpha is None else page.bands, sigma, normals)
         if clip:
-            noisy = saved(noisy.clip(max=page.maximum, out=noisy), page.dtype, threads)
+            noisy = saved(noisy.clip(max=page.maximum or np.inf, out=noisy), page.dtype, threads)
         else:
             # Floats have no range of their own, and inks and Lab mean nothing without one.
             ranged = page.colour in ("CMYK", "Lab") and page.dtype.kind != "f"

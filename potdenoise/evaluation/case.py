@@ -25,12 +25,12 @@ class Reference:
     """One clean picture, which is scored as an image of its own."""
 
     name: str
-    pixels: Array  # (height, width) or (height, width, 3)
+    pixels: Array  # (height, width) or (height, width, 3), all finite
     hidden: Array | None  # (height, width) transparent or without data, so never denoised
 
     def matched(self, given: ArrayLike, role: str) -> Array:
         """`given` in this picture's shape."""
-        image, clean = checked_image(given, role), self.pixels
+        image, clean = _finite(given, self.hidden, role), self.pixels
         # Many tools save grey as RGB, or RGB that is all grey as grey.
         if image.shape == (*clean.shape, 3) and _is_grey(image):
             image = image[..., 0]
@@ -79,25 +79,38 @@ def named(name: str) -> Iterator[None]:
 
 
 def _as_image(given: ArrayLike, role: str) -> Image:
-    array = checked_image(given, role)
-    if array.shape[2:] not in ((), (3,)):
+    array = np.asarray(given)
+    if array.ndim < 2 or array.shape[2:] not in ((), (3,)):
         raise ValueError(f"The {role}'s shape {array.shape} is neither grey nor RGB.")
     return array_image(array, Axes.of_array(array, None))
 
 
 def _references(name: str, clean: Image) -> list[Reference]:
-    pictures = [checked_image(each, ROLES["clean"]) for each in pictures_of(clean)]
     masks = [
         hidden_pixels(page.load(), page, layer)
         for page in clean.main_pages
         for layer in page.layers[: 1 if page.colour in ("CMYK", "Lab") else None]
     ]
     if any(hidden is not None and hidden.all() for hidden in masks):
-        raise ValueError("A clean picture is wholly transparent or without data.")
+        raise ValueError("A clean picture is wholly transparent or without data. Leave it out.")
     return [
-        Reference(name if len(pictures) == 1 else f"{name} page {number}", *pair)
-        for number, pair in enumerate(zip(pictures, masks, strict=True), 1)
+        Reference(
+            name if len(masks) == 1 else f"{name} page {number}",
+            _finite(picture, hidden, ROLES["clean"]),
+            hidden,
+        )
+        for number, (picture, hidden) in enumerate(zip(pictures_of(clean), masks, strict=True), 1)
     ]
+
+
+def _finite(given: ArrayLike, hidden: Array | None, role: str) -> Array:
+    """Hidden pixels may be NaN or infinite, and then become 0."""
+    image = np.asarray(given)
+    fits = hidden is not None and hidden.shape == image.shape[:2] and image.dtype.kind == "f"
+    if fits and not np.isfinite(image[hidden]).all():
+        image = image.copy()
+        image[hidden] = np.nan_to_num(image[hidden], posinf=0, neginf=0)
+    return checked_image(image, role)
 
 
 def _check_partner(references: list[Reference], pictures: list[Array], role: str) -> None:

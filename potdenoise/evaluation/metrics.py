@@ -34,7 +34,7 @@ def psnr(
     reference, image = checked_image(reference, "reference"), checked_image(image)
     if reference.shape != image.shape:
         raise ValueError(f"The image's shape is {image.shape}, the reference's {reference.shape}.")
-    return Scorer(reference, peak_of(reference, peak), hidden, threads).psnr(image)
+    return Scorer(reference, peak_of(reference, peak, hidden), hidden, threads).psnr(image)
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ class Scorer:
 
     def psnr(self, image: Array) -> float:
         def total(strip: Region) -> float:
-            return _squared_errors(*map(native, self._rows(image, strip)), 1 / self.peak).sum()
+            first, second = map(native, self._rows(image, strip))
+            return _squared_errors(first, second, 1 / self.peak).sum()
 
         parts = strips(self.clean.shape, SAMPLES_FOR_A_THREAD)
         error = self._mean(total, parts, self.clean.shape, self.hidden)
@@ -74,7 +75,8 @@ class Scorer:
                 figures[hidden[tile].repeat(channels, axis=1)] = 0
             return figures.sum()
 
-        return self._mean(total, split(whole(shape), CACHED_GRAIN // channels + 1), shape, hidden)
+        tiles = split(whole(shape), CACHED_GRAIN // channels + 1)
+        return min(self._mean(total, tiles, shape, hidden), 1.0)  # which rounding can pass
 
     def _rows(self, image: Array, region: Region) -> tuple[Array, Array]:
         """Both pictures as (height, width * channels), and equal wherever they are hidden."""
@@ -95,17 +97,18 @@ class Scorer:
         return math.fsum(threaded_map(total, parts, self.threads)) / count if count else math.nan
 
 
-def peak_of(reference: Array, peak: float | None = None) -> float:
+def peak_of(reference: Array, peak: float | None = None, hidden: Array | None = None) -> float:
     """`peak` if it is given, or else the one that the reference's type implies."""
     if peak is not None:
         check_peak(peak)
         return float(peak)
     if reference.dtype.kind != "f":
         return float(np.iinfo(reference.dtype).max)
-    lowest, highest = reference.min(), reference.max()
+    shown = reference if hidden is None else reference[~hidden]
+    lowest, highest = shown.min(initial=np.inf), shown.max(initial=-np.inf)
     if lowest < 0 or highest > 1:
         raise ValueError(
-            f"The reference's floats run from {lowest:g} to {highest:g}, outside 0 to 1. "
+            f"The clean image's floats run from {lowest:g} to {highest:g}, outside 0 to 1. "
             "Give the peak (--peak)."
         )
     return 1.0

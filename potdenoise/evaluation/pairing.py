@@ -23,7 +23,7 @@ class Pairing:
 
 def pair_files(clean: Sequence[Path], noisy: Path | None, result: Path | None) -> list[Pairing]:
     """Every clean file with its partners. A gap is an error, since it would shift the means."""
-    references = list(dict.fromkeys(_images(clean)))
+    references = list({path.absolute(): path for path in _images(clean)}.values())
     columns = {"clean": references}
     if noisy is not None:
         columns["noisy"] = _partners(references, noisy, endings=[""])
@@ -49,7 +49,7 @@ def _images(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
         found = find_images([path], recursive=False)
         if not found:
-            raise ValueError(f"{path}: no images in this folder.")
+            raise ValueError(f"{path}: no images in this folder. Subfolders are not searched.")
         yield from found
 
 
@@ -70,7 +70,8 @@ def _partners(references: list[Path], source: Path, endings: list[str]) -> list[
         matches = [path for path in alike if path.suffix == reference.suffix] or alike
         if len(matches) != 1:
             raise ValueError(
-                f"{reference}: {source} needs one image of this name, but has {len(matches)}."
+                f"{reference}: {source} needs one image of this name, but has {len(matches)}. "
+                "Rename the files to match."
             )
         if owners.setdefault(matches[0], reference) != reference:
             raise ValueError(

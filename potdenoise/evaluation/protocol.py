@@ -1,5 +1,6 @@
 """The literature's benchmark protocol, so that scores compare with published tables."""
 
+import logging
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -109,11 +110,23 @@ class Protocol:
     def run(self, cases: Iterable[Case], denoisers: Mapping[str, Denoiser]) -> Report:
         """Score the cases, holding one at a time."""
         scores: list[Score] = []
+        dtypes: dict[np.dtype, str] = {}  # and the first image of each
         for case in cases:
+            dtypes.setdefault(case.references[0].pixels.dtype, case.name)
             with named(case.name):
                 for sigma in dict.fromkeys(map(float, self.sigmas)) or [None]:
                     scores += self._scores(case, sigma, denoisers, first=not scores)
+        self._warn_of_mixed_units(dtypes)
         return Report({"seed": int(self.seed), "blind": self.blind, "clip": self.clip}, scores)
+
+    def _warn_of_mixed_units(self, dtypes: Mapping[np.dtype, str]) -> None:
+        units = {"floats" if dtype.kind == "f" else dtype.name: at for dtype, at in dtypes.items()}
+        if self.sigmas and self.peak is None and len(units) > 1:
+            logging.getLogger("potdenoise").warning(
+                "Sigma is in each image's own units, and these differ: %s. "
+                "Score each type apart, or the means will mislead.",
+                ", ".join(f"{name} has {unit}" for unit, name in units.items()),
+            )
 
     def _scores(
         self, case: Case, sigma: float | None, denoisers: Mapping[str, Denoiser], first: bool

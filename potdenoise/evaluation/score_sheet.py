@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Iterator
+from functools import cache
 
 from potdenoise.arrays import Array
 from potdenoise.evaluation.case import ROLES, Reference
 from potdenoise.evaluation.metrics import Scorer, peak_of
 from potdenoise.evaluation.report import BASELINE, NOISY, Score
 from potdenoise.evaluation.strips import saved
-from potdenoise.filters.wiener import unchecked_wiener2
+from potdenoise.filters.wiener import unchecked_wiener2, wiener2
 
 BASELINE_WINDOWS = (3, 5, 7)
 
@@ -19,8 +20,8 @@ class ScoreSheet:
     ) -> None:
         self.scores: list[Score] = []
         self._reference, self._sigma, self._threads = reference, sigma, threads
-        clean = reference.pixels
-        self._scorer = Scorer(clean, peak_of(clean, peak), reference.hidden, threads)
+        clean, hidden = reference.pixels, reference.hidden
+        self._scorer = Scorer(clean, peak_of(clean, peak, hidden), hidden, threads)
 
     def add_baselines(self, noisy: Array) -> None:
         """The noisy picture as it is, and wiener2 with its best window."""
@@ -38,6 +39,7 @@ class ScoreSheet:
         variance = None if self._sigma is None else self._sigma**2
         dtype = self._reference.pixels.dtype
         for side in BASELINE_WINDOWS:
+            _load_kernel(side)
             start = time.perf_counter()
             picture = unchecked_wiener2(noisy, (side, side), variance, dtype, self._threads)
             seconds = time.perf_counter() - start
@@ -53,3 +55,9 @@ class ScoreSheet:
     ) -> None:
         name, ssim = self._reference.name, self._scorer.ssim(picture)
         self.scores.append(Score(name, self._sigma, method, psnr, ssim, seconds, window))
+
+
+@cache
+def _load_kernel(side: int) -> None:
+    """So that the first image's time is like the others'."""
+    wiener2([[0.0]], side)

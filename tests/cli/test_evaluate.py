@@ -155,3 +155,22 @@ def test_one_thread_starts_no_others_and_scores_as_several_do(monkeypatch, sampl
     several = mean_psnr(f"{call} 3", "fast")
     monkeypatch.setattr("potdenoise.threads.ThreadPoolExecutor", None)
     assert mean_psnr(f"{call} 1", "fast") == several
+
+
+def test_a_no_data_value_does_not_count_against_the_range_of_floats():
+    for name, error in ("c.tif", 0), ("r.tif", 0.01):
+        pixels = np.where(RAMP < 20, -9999, RAMP / 255 + error)
+        tifffile.imwrite(name, pixels, extratags=[(42113, "s", 0, "-9999")])
+    assert mean_psnr("c.tif --result r.tif", "result") == pytest.approx(40)
+
+
+def test_one_sigma_for_files_of_different_depths_is_warned_of():
+    assert "units" not in run("clean --sigma 10 --model wiener2").stderr
+    iio.imwrite("clean/deep.png", RAMP.astype(np.uint16) * 257)
+    outcome = run("clean --sigma 10 --model wiener2")
+    assert outcome.exit_code == 0
+    assert "deep.png has uint16" in outcome.stderr
+
+
+def test_a_file_that_is_named_twice_counts_once(tmp_path):
+    assert "over 2 images" in run(f"clean {tmp_path / 'clean/a.png'} --result out").stdout

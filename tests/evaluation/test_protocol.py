@@ -118,3 +118,16 @@ def test_a_picture_that_is_denoised_in_strips_scores_as_it_does_whole(sample_pai
     whole = evaluate(clean, 20, "fast", threads=1).mean
     monkeypatch.setattr("potdenoise.evaluation.methods.PIXELS_FOR_A_THREAD", 10_000)
     assert evaluate(clean, 20, "fast", threads=1).mean == whole
+
+
+@pytest.mark.parametrize("hole", [np.nan, np.inf])
+def test_pixels_that_the_clean_image_lacks_are_not_scored(hole):
+    clean = RAMP / 255
+    clean[:5] = hole
+    means = by_method(evaluate(clean, 0.1, "fast").mean)
+    noise = 0.1 * np.random.RandomState(0).randn(*RAMP.shape)[5:]
+    assert means["noisy"].psnr == pytest.approx(-10 * np.log10(np.mean(noise**2)))
+    assert means["fast"].psnr > means["wiener2"].psnr > means["noisy"].psnr
+    assert evaluate(clean, result=clean + 0.01).mean[0].psnr == pytest.approx(40)
+    with pytest.raises(ValueError, match="result has NaN"):
+        evaluate(clean, result=clean[::-1])
