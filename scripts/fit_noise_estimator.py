@@ -10,8 +10,8 @@ from potdenoise.archive import Archive, read_archive
 from potdenoise.files.finding import find_images
 from potdenoise.files.reading import read_pictures
 from potdenoise.noise.network import ARCHIVE_KIND
-from potdenoise.training.estimator.exercises import make_exercises
 from potdenoise.training.estimator.fitting import fit, initial_weights
+from potdenoise.training.estimator.labels import labelled_groups
 
 
 def main() -> None:
@@ -27,7 +27,7 @@ def main() -> None:
 
     pages = (read_pictures(path)[0] for path in find_images([options.photos], recursive=True))
     photos = [page if page.ndim == 3 else np.dstack([page] * 3) for page in pages]
-    groups = make_exercises(photos, examples, seed)
+    groups = labelled_groups(photos, examples, seed)
     weights = (
         read_archive(options.start).arrays if options.start else initial_weights(groups[0], seed)
     )

@@ -11,9 +11,9 @@ pytest.importorskip("torch")
 import torch
 
 from potdenoise.filters.cascade.differentiable import run_cascade
-from potdenoise.training.cascade.examples import random_planes
 from potdenoise.training.cascade.fused import fused_change
 from potdenoise.training.cascade.parameters import TrainableCascade
+from potdenoise.training.cascade.planes import random_planes
 from potdenoise.training.cascade.pool import Pool
 
 needs_bfloat16 = pytest.mark.skipif(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from potdenoise.training.cascade.examples import SOURCES, random_planes
+from potdenoise.training.cascade.planes import SOURCES, random_planes
 from potdenoise.training.simulation.camera import photograph
 from potdenoise.training.simulation.drawings import drawing, lattice, star_field
 from potdenoise.training.simulation.measurement import measure_noise

@@ -10,7 +10,7 @@ from torch import Tensor
 from potdenoise.filters.cascade.conditioning import Conditions, conditions
 from potdenoise.filters.cascade.device import stacked_conditions
 from potdenoise.filters.cascade.stage import Cascade
-from potdenoise.training.cascade.examples import Planes
+from potdenoise.training.cascade.planes import Planes
 
 # White noise's deviation, in a range of 255, at these quantiles. The weakest is a ten-thousandth of
 # the contrast, where a cascade must learn to change nothing beside an edge.

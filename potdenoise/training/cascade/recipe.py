@@ -43,7 +43,7 @@ class CascadeRecipe:
     batch: int = 4  # crops in a step
     crop: int | None = None  # their side: `USUAL_CROP`, or what the smallest image leaves
     learning_rate: float | None = None  # the peak: 0.006, or 0.0005 when fine-tuning
-    white_share: float | None = None  # of the examples; by default as in `examples.WHITE_SHARES`
+    white_share: float | None = None  # of the examples; by default as in `planes.WHITE_SHARES`
     symmetric: bool = True  # keep weights shared among the eight orientations, where they are
 
     def __post_init__(self) -> None:

@@ -17,7 +17,6 @@ from potdenoise.filters.cascade.differentiable import run_cascade
 from potdenoise.filters.cascade.model import CascadeModel
 from potdenoise.filters.cascade.stage import Cascade, period
 from potdenoise.threads import available_cores, one_blas_thread, threaded_map
-from potdenoise.training.cascade.examples import WHITE_SHARES, Planes, random_planes
 from potdenoise.training.cascade.fused import fused_change
 from potdenoise.training.cascade.growth import grown
 from potdenoise.training.cascade.parameters import TrainableCascade
@@ -27,6 +26,7 @@ from potdenoise.training.cascade.photos import (
     favouring_detail,
     split_photos,
 )
+from potdenoise.training.cascade.planes import WHITE_SHARES, Planes, random_planes
 from potdenoise.training.cascade.pool import Batch, Pool
 from potdenoise.training.cascade.recipe import CHANNELS, DEFAULT_LAYOUT, USUAL_CROP, CascadeRecipe
 from potdenoise.training.cascade.start import untrained

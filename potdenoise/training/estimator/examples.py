@@ -3,14 +3,22 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.random import Generator
 from scipy import ndimage
 
 from potdenoise.arrays import Array
 from potdenoise.training.simulation import sources
 from potdenoise.training.simulation.drawings import granules, lattice
-from potdenoise.training.simulation.scenes import random_scene
-from potdenoise.training.simulation.sources import Example, Generator, Source
-from potdenoise.training.simulation.tools import LUMA, WHITE, smooth_field, through_jpeg
+from potdenoise.training.simulation.scenes import random_scene, steps_along_rows
+from potdenoise.training.simulation.sources import Example, Source
+from potdenoise.training.simulation.tools import (
+    WHITE,
+    fine_detail,
+    luma,
+    random_choice,
+    smooth_field,
+    through_jpeg,
+)
 
 # Each source's share of the examples, how often it is in colour, and how often its scene is soft.
 SOURCES: dict[Source, tuple[float, float, float]] = {
@@ -34,7 +42,7 @@ TEXTURE_SHARE = 0.2  # of the crisp scenes
 
 def random_example(photos: Sequence[Array], side: int, rng: Generator) -> Example:
     """From colour `photos` (height, width, 3). `side` is a multiple of 32."""
-    source = list(SOURCES)[rng.choice(len(SOURCES), p=[share for share, _, _ in SOURCES.values()])]
+    source = random_choice({each: share for each, (share, _, _) in SOURCES.items()}, rng)
     _, colour, soft = SOURCES[source]
     channels = 3 if rng.random() < colour else 1
     return source(_scene(photos, side, channels, rng.random() < soft, rng), rng)
@@ -63,15 +71,14 @@ def favouring_texture(photos: Sequence[Array]) -> list[Array]:
 
 
 def _calmest_detail(photo: Array) -> float:
-    detail = np.abs(np.diff(photo[::8, :, 0].astype(np.float32)))
-    return float(np.quantile(ndimage.uniform_filter1d(detail, 32), 0.15))
+    return float(np.quantile(ndimage.uniform_filter1d(steps_along_rows(photo), 32), 0.15))
 
 
 def _texture(photos: Sequence[Array], side: int, channels: int, rng: Generator) -> Array:
     """Sand, or the busiest of some small crops, over the frame, around a subject or not."""
     if rng.random() < 0.4:
         scene = through_jpeg(granules(side, rng), int(rng.integers(85, 99)), 2)
-        scene = scene if channels == 3 else scene @ LUMA[:, None]
+        scene = scene if channels == 3 else luma(scene)
     else:
         crops = (random_scene(photos, 64, channels, rng) for _ in range(rng.integers(2, 9)))
         scene = np.pad(max(crops, key=_calmest_detail), [(side, 0), (side, 0), (0, 0)], "symmetric")
@@ -97,11 +104,11 @@ def _scene(photos: Sequence[Array], side: int, channels: int, soft: bool, rng: G
         scene = random_scene(photo, side, channels, rng, soft)
     if rng.random() < (0.06 if soft else 0.2):  # texture all over, the hardest to tell from noise
         other = random_scene(photos, side, channels, rng, soft)
-        scene = scene + rng.uniform(0.4, 1) * (other - ndimage.uniform_filter(other, (9, 9, 1)))
+        scene = scene + rng.uniform(0.4, 1) * fine_detail(other, 9)
     if rng.random() < (0.25 if soft else 0.4):
-        scene = scene + rng.uniform(0.2, 1.2) * (scene - ndimage.uniform_filter(scene, (3, 3, 1)))
+        scene = scene + rng.uniform(0.2, 1.2) * fine_detail(scene)
     if channels == 3 and rng.random() < 0.4:
-        grey = scene @ LUMA[:, None]
+        grey = luma(scene)
         scene = grey + rng.uniform(0.3, 2) * (scene - grey)
     if rng.random() < 0.3:
         scene = (scene - rng.uniform(0, 30)) * rng.uniform(0.7, 1.4)

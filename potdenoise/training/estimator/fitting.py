@@ -22,7 +22,7 @@ from potdenoise.noise.network import (
     spectrum_basis,
 )
 from potdenoise.noise.spectra import RING_EDGES
-from potdenoise.training.estimator.exercises import BRIGHTNESS_EDGES, Exercises, frequency_bins
+from potdenoise.training.estimator.labels import BRIGHTNESS_EDGES, Labelled, frequency_bins
 
 # Power below this share of the typical makes no difference to a filter.
 NEGLIGIBLE = 0.003
@@ -37,9 +37,9 @@ WEIGHT_DECAY = 0.06
 Batch = dict[str, Tensor]
 
 
-def initial_weights(exercises: Exercises, seed: int) -> dict[str, Array]:
+def initial_weights(group: Labelled, seed: int) -> dict[str, Array]:
     rng = np.random.default_rng(seed)
-    sizes = layer_sizes(exercises["blocks"].shape[-1], exercises["summary"].shape[-1])
+    sizes = layer_sizes(group["blocks"].shape[-1], group["summary"].shape[-1])
     gentle = ("answer", "level", "trust", "conclude", "place")
     return {
         name: rng.standard_normal((inputs + 1, outputs), np.float32)
@@ -49,7 +49,7 @@ def initial_weights(exercises: Exercises, seed: int) -> dict[str, Array]:
 
 
 def fit(
-    weights: dict[str, Array], groups: Sequence[Exercises], steps: int, rate: float, seed: int
+    weights: dict[str, Array], groups: Sequence[Labelled], steps: int, rate: float, seed: int
 ) -> Iterator[dict[str, float]]:
     """Improve `weights` in place, at a falling learning `rate`. Yield each step's losses."""
     rng = np.random.default_rng(seed)
@@ -67,7 +67,7 @@ def fit(
         yield {name: part.item() for name, part in parts.items()}
 
 
-def _random_batch(group: Exercises, rng: np.random.Generator) -> Batch:
+def _random_batch(group: Labelled, rng: np.random.Generator) -> Batch:
     size = min(MOST_IMAGES, max(16, BATCH_BLOCKS // group["blocks"].shape[1]))
     chosen = rng.integers(len(group["kind"]), size=size)
     batch = {name: torch.from_numpy(array[chosen]).float() for name, array in group.items()}

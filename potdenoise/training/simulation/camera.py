@@ -1,13 +1,22 @@
 """A camera's noise, from the sensor through demosaicing and its own processing to the file."""
 
 import numpy as np
+from numpy.random import Generator
 from scipy import fft, ndimage
 
 from potdenoise.arrays import Array
-from potdenoise.training.simulation.tools import LUMA, WHITE, compressed, log_uniform, through_jpeg
+from potdenoise.training.simulation.tools import (
+    LUMA,
+    WHITE,
+    blurred,
+    compressed,
+    log_uniform,
+    luma,
+    through_jpeg,
+)
 
 
-def photograph(scene: Array, rng: np.random.Generator) -> Array:
+def photograph(scene: Array, rng: Generator) -> Array:
     """`scene` (height, width, 1 or 3), of even sides, as a random camera would have saved it.
 
     Only the noise is demosaiced and processed, since a photo has been through all that already.
@@ -20,7 +29,7 @@ def photograph(scene: Array, rng: np.random.Generator) -> Array:
         noise *= 1 - rng.uniform(0.3, 0.9) * shown ** rng.uniform(1.5, 4)  # its shoulder
     noise = _processed(noise, rng)
     if scene.shape[2] == 1:
-        noise = noise @ LUMA[:, None]
+        noise = luma(noise)
     deviation = log_uniform(rng, 1.5, 22)
     noisy = (scene + noise * (deviation / noise.std())).clip(0, WHITE)
     if rng.random() < 0.5:
@@ -30,7 +39,7 @@ def photograph(scene: Array, rng: np.random.Generator) -> Array:
 
 
 def finished_photograph(
-    scene: Array, rng: np.random.Generator, adaptive: bool = False
+    scene: Array, rng: Generator, adaptive: bool = False
 ) -> tuple[Array, Array]:
     """A colour `scene` as exposed, and its photograph after a modern camera's further work.
 
@@ -43,12 +52,12 @@ def finished_photograph(
     side = len(scene)
     if rng.random() < 0.55:  # stronger noise reduction, which cannot reach the coarse mottle
         deviation = noise.std()
-        mottle = ndimage.gaussian_filter(noise, log_uniform(rng, 1, 4), axes=(0, 1), truncate=2.5)
-        grey = mottle @ LUMA[:, None]
+        mottle = blurred(noise, log_uniform(rng, 1, 4), 2.5)
+        grey = luma(mottle)
         noise += rng.uniform(0, 2) * grey + rng.uniform(0, 2) * (mottle - grey)
         noise *= min(deviation, log_uniform(rng, 2, 12)) / noise.std()
     if adaptive:
-        tint = (scene - scene @ LUMA[:, None]) @ rng.normal(0, 0.012, (3, 1)).astype(np.float32)
+        tint = (scene - luma(scene)) @ rng.normal(0, 0.012, (3, 1)).astype(np.float32)
         gain = (1 + rng.uniform(0.2, 1.6) * _detail(scene, rng)) * np.exp(0.4 * np.tanh(tint))
         noise *= gain / gain.mean()
     elif rng.random() < 0.4:  # noise reduction spares edges, and the noise beside them
@@ -61,7 +70,7 @@ def finished_photograph(
     return scene, noisy
 
 
-def developed_pair(scene: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+def developed_pair(scene: Array, rng: Generator) -> tuple[Array, Array]:
     """A colour `scene` through a whole camera, without noise and with it.
 
     Here the tone curve acts on each colour, and noise reduction on the noisy picture itself.
@@ -86,36 +95,36 @@ def developed_pair(scene: Array, rng: np.random.Generator) -> tuple[Array, Array
     sharpening, radius = rng.uniform(0, 1.3), rng.uniform(0.7, 1.6)
 
     def finished(image: Array, missing: float) -> Array:
-        luma = image @ LUMA[:, None]
-        fine = luma - _blurred(luma, reach)
-        energy = _blurred(fine**2, 1) + missing
-        smooth = luma - (1 - kept) * fine * threshold / (threshold + energy)
-        smooth += sharpening * (smooth - _blurred(smooth, radius))
-        return (smooth + _blurred(image - luma, colour_reach)).clip(0, WHITE)
+        grey = luma(image)
+        fine = grey - blurred(grey, reach)
+        energy = blurred(fine**2, 1) + missing
+        smooth = grey - (1 - kept) * fine * threshold / (threshold + energy)
+        smooth += sharpening * (smooth - blurred(smooth, radius))
+        return (smooth + blurred(image - grey, colour_reach)).clip(0, WHITE)
 
     # The mean of many shots has been smoothed as each of them was, noise and all.
     return finished(pair[0], deviation**2 / 2), finished(pair[1], 0)
 
 
-def _thinned(noise: Array, rng: np.random.Generator) -> Array:
+def _thinned(noise: Array, rng: Generator) -> Array:
     """Noise reduction on a pyramid, which leaves more of each coarser octave."""
     radius = np.hypot(fft.fftfreq(len(noise))[:, None], fft.rfftfreq(noise.shape[1]))[..., None]
-    luma = noise @ LUMA[:, None]
+    grey = luma(noise)
     spectrum: Array | float = 0.0
-    for part, steepest in (luma, 0.9), (noise - luma, 1.0):
+    for part, steepest in (grey, 0.9), (noise - grey, 1.0):
         corner, slope = log_uniform(rng, 0.008, 0.05), rng.uniform(0.1, steepest)
         gain = (np.hypot(0.15, corner) / np.hypot(radius, corner)) ** slope
         spectrum = spectrum + fft.rfft2(part, axes=(0, 1)) * gain.astype(np.float32)
     return np.asarray(0.8 * fft.irfft2(spectrum, axes=(0, 1)))
 
 
-def _detail(scene: Array, rng: np.random.Generator) -> Array:
+def _detail(scene: Array, rng: Generator) -> Array:
     """(side, side, 1): 0 on flat ground, and near 1 beside edges."""
     edges = ndimage.uniform_filter(np.abs(np.gradient(scene[..., 0])).sum(axis=0), 5)[..., None]
     return edges / (edges + log_uniform(rng, 2, 20))
 
 
-def _sensor_noise(light: Array, rng: np.random.Generator) -> Array:
+def _sensor_noise(light: Array, rng: Generator) -> Array:
     """Shot and read noise behind a Bayer mosaic, white-balanced, demosaiced and saturated."""
     gains = (rng.uniform(1.2, 2.6), 1.0, rng.uniform(1.2, 2.6))
     read = log_uniform(rng, 0.002, 0.3)
@@ -130,7 +139,7 @@ def _sensor_noise(light: Array, rng: np.random.Generator) -> Array:
     return np.moveaxis(grey + rng.uniform(0.9, 2) * (noise - grey), 0, 2)
 
 
-def _demosaiced(samples: Array, rng: np.random.Generator) -> Array:
+def _demosaiced(samples: Array, rng: Generator) -> Array:
     """From (3, height, width), which is zero at the sites of the other colours."""
     smooth = np.stack([_tent(samples[0]), _tent(samples[1]) / 2, _tent(samples[2])])
     # Demosaicing beyond the bilinear lends the mosaic's finest detail to all three colours.
@@ -144,19 +153,15 @@ def _tent(plane: Array) -> Array:
     return rows[:, 1:-1] + (rows[:, :-2] + rows[:, 2:]) / 2
 
 
-def _processed(noise: Array, rng: np.random.Generator) -> Array:
+def _processed(noise: Array, rng: Generator) -> Array:
     """The camera's own noise reduction, which is hardest on colour, and its sharpening."""
-    luma = noise @ LUMA[:, None]
-    chroma: Array = noise - luma
+    grey = luma(noise)
+    chroma: Array = noise - grey
     if rng.random() < 0.75:
-        chroma = _blurred(chroma, log_uniform(rng, 0.7, 4)) * rng.uniform(0.5, 1.3)
+        chroma = blurred(chroma, log_uniform(rng, 0.7, 4)) * rng.uniform(0.5, 1.3)
     if rng.random() < 0.6:
         kept = rng.uniform(0, 0.4)
-        luma = kept * luma + (1 - kept) * _blurred(luma, rng.uniform(0.4, 1.3))
+        grey = kept * grey + (1 - kept) * blurred(grey, rng.uniform(0.4, 1.3))
     if rng.random() < 0.5:
-        luma = luma + rng.uniform(0.2, 1.5) * (luma - _blurred(luma, rng.uniform(0.7, 1.8)))
-    return luma + chroma
-
-
-def _blurred(image: Array, width: float) -> Array:
-    return ndimage.gaussian_filter(image, width, axes=(0, 1), truncate=3)
+        grey = grey + rng.uniform(0.2, 1.5) * (grey - blurred(grey, rng.uniform(0.7, 1.8)))
+    return grey + chroma

@@ -3,6 +3,7 @@
 import string
 
 import numpy as np
+from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
@@ -10,7 +11,7 @@ from potdenoise.arrays import Array
 from potdenoise.training.simulation.tools import WHITE, log_uniform, smooth_field
 
 
-def drawing(side: int, rng: np.random.Generator) -> Array:
+def drawing(side: int, rng: Generator) -> Array:
     """Text, lines and boxes on a plain or graded ground."""
     ink, paper = _colour(rng), _colour(rng)
     fine = int(rng.choice([1, 2]))  # drawn at twice the size and reduced, edges are smooth
@@ -35,12 +36,12 @@ def drawing(side: int, rng: np.random.Generator) -> Array:
     return scene * shading[:, None]
 
 
-def _colour(rng: np.random.Generator) -> tuple[int, ...]:
+def _colour(rng: Generator) -> tuple[int, ...]:
     values = rng.integers(256, size=3) if rng.random() < 0.5 else [rng.integers(256)] * 3
     return tuple(int(value) for value in values)
 
 
-def star_field(side: int, rng: np.random.Generator) -> Array:
+def star_field(side: int, rng: Generator) -> Array:
     """Points of light, most of them faint, on a dark sky: stars, beads or molecules."""
     count = int(side**2 * log_uniform(rng, 0.001, 0.02))
     points = np.zeros((side, side, 3), np.float32)
@@ -51,7 +52,7 @@ def star_field(side: int, rng: np.random.Generator) -> Array:
     return (stars + rng.uniform(5, 60)).clip(0, WHITE)
 
 
-def pattern(side: int, rng: np.random.Generator) -> Array:
+def pattern(side: int, rng: Generator) -> Array:
     """A gradient, rings, a grating or a chequerboard between two colours."""
     down, across = np.indices((side, side), np.float32) - rng.uniform(0, side, (2, 1, 1))
     angle = rng.choice([0, np.pi / 2, rng.uniform(0, np.pi)])
@@ -69,7 +70,7 @@ def pattern(side: int, rng: np.random.Generator) -> Array:
     return (first + share[..., None] * (last - first)).astype(np.float32)
 
 
-def lattice(side: int, rng: np.random.Generator) -> Array:
+def lattice(side: int, rng: Generator) -> Array:
     """One to three crossed waves of slowly changing depth: a crystal, a weave or a screen."""
     down, across = np.indices((side, side), np.float32) * (2 * np.pi / log_uniform(rng, 2.4, 14))
     angles = rng.uniform(0, np.pi) + rng.uniform(0.7, 1.6) * np.arange(rng.integers(1, 4))
@@ -80,18 +81,16 @@ def lattice(side: int, rng: np.random.Generator) -> Array:
     return scene.clip(0, WHITE).astype(np.float32)
 
 
-def granules(side: int, rng: np.random.Generator) -> Array:
+def granules(side: int, rng: Generator) -> Array:
     """(side, side, 3) of sand or stone under a slanting light, coarser where it is nearer."""
     width, angle = log_uniform(rng, 0.45, 1.2), rng.uniform(0, 2 * np.pi)
-    near = np.linspace(-1, 1, side)[:, None] * rng.uniform(0.2, 1) + 0.3 * smooth_field(
-        side, 3, rng
-    )
+    slope = np.linspace(-1, 1, side)[:, None] * rng.uniform(0.2, 1)
+    near = slope + 0.3 * smooth_field(side, 3, rng)
     stretch = np.array([rng.uniform(0.6, 1), 1])
     layers = []
     for scale in width, width * rng.uniform(1.3, 2.2):
-        relief, shade = ndimage.gaussian_filter(
-            rng.normal(size=(2, side, side)), (0, *scale * stretch)
-        )
+        draws = rng.normal(size=(2, side, side))
+        relief, shade = ndimage.gaussian_filter(draws, (0, *scale * stretch))
         down, across = np.gradient(relief)
         lit = down * np.sin(angle) + across * np.cos(angle)
         layer = rng.uniform(0.2, 1) * lit / lit.std() + shade / shade.std()
@@ -105,7 +104,7 @@ def granules(side: int, rng: np.random.Generator) -> Array:
     return (((1 + grains) * light)[..., None] * colour).clip(0, WHITE).astype(np.float32)
 
 
-def lights(side: int, rng: np.random.Generator) -> Array:
+def lights(side: int, rng: Generator) -> Array:
     """(side, side, 3) to add to a scene: hot pixels, stars or lamps, up to far beyond white."""
     count = max(1, int(side**2 * log_uniform(rng, 1e-4, 1.5e-3)))
     glow = np.zeros((side, side, 3), np.float32)

@@ -5,9 +5,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage
 
 from potdenoise.arrays import Array
-from potdenoise.noise.colour import opponent_matrix
 from potdenoise.noise.model import SPECTRUM_SIDE, NoiseModel
 from potdenoise.noise.spectra import taper
+from potdenoise.training.simulation.tools import channel_mean, opponent_planes
 
 KNOTS = 17
 LOWEST_LEVEL = 0.01
@@ -15,9 +15,7 @@ LOWEST_LEVEL = 0.01
 
 def measure_noise(clean: Array, noisy: Array) -> NoiseModel:
     """The curve and spectrum of `noisy - clean`, both (height, width, 1 or 3)."""
-    channels = clean.shape[2]
-    brightness = clean @ np.full(channels, 1 / channels, np.float32)
-    residual = np.tensordot(opponent_matrix(channels).astype(np.float32), noisy - clean, (1, 2))
+    brightness, residual = channel_mean(clean), opponent_planes(noisy - clean)
     power = np.square(residual).mean(axis=0)
     darkest, brightest = float(brightness.min()), float(brightness.max()) + 1e-3
     knots = np.rint((brightness - darkest) * ((KNOTS - 1) / (brightest - darkest))).astype(np.intp)

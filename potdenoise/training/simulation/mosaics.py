@@ -3,28 +3,19 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.random import Generator
 
 from potdenoise.arrays import Array
 from potdenoise.training.simulation.drawings import lights
-from potdenoise.training.simulation.scenes import random_scene, random_sharpening
+from potdenoise.training.simulation.scenes import varied_scene
 from potdenoise.training.simulation.tools import WHITE, log_uniform
 
 SOFT_SHARE, LIT_SHARE = 0.4, 0.05
 
 
-def exposure(photos: Sequence[Array], side: int, read: float, rng: np.random.Generator) -> Array:
+def exposure(photos: Sequence[Array], side: int, read: float, rng: Generator) -> Array:
     """(side, side, 4) the mean count at each site of an RGGB or BGGR mosaic, for a read noise."""
-    quarters = [
-        random_scene(
-            photos,
-            side,
-            3,
-            rng,
-            soft := rng.random() < SOFT_SHARE,
-            random_sharpening(soft, 0.6, rng),
-        )
-        for _ in range(4)
-    ]
+    quarters = [varied_scene(photos, side, 3, SOFT_SHARE, 0.6, rng) for _ in range(4)]
     scene = np.vstack([np.hstack(quarters[:2]), np.hstack(quarters[2:])]) / np.float32(WHITE)
     # A sensor's filters overlap, so that its colours are paler than a finished photo's.
     overlap = rng.uniform(0, 0.3) * rng.uniform(0.3, 1, (3, 3)) * (rng.random() < 0.7) + np.eye(3)

@@ -3,18 +3,25 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
+from numpy.random import Generator
 
 from potdenoise.arrays import Array
 from potdenoise.training.simulation.drawings import drawing, lattice, star_field
-from potdenoise.training.simulation.tools import LUMA, WHITE, log_uniform, resized, through_jpeg
+from potdenoise.training.simulation.tools import (
+    WHITE,
+    blurred,
+    log_uniform,
+    luma,
+    resized,
+    through_jpeg,
+)
 
 
 def random_scene(
     photos: Sequence[Array],
     side: int,
     channels: int,
-    rng: np.random.Generator,
+    rng: Generator,
     soft: bool = False,
     sharpening: float = 0.0,
 ) -> Array:
@@ -32,18 +39,30 @@ def random_scene(
         if not soft and rng.random() < (0.9 if channels == 3 else 0.4):
             scene = through_jpeg(scene, int(rng.integers(75, 99)), 2)
     if channels == 1 and scene.shape[2] == 3:
-        scene = scene @ LUMA[:, None]
+        scene = luma(scene)
     return np.ascontiguousarray(np.broadcast_to(scene, (side, side, channels)), np.float32)
 
 
-def random_sharpening(soft: bool, share: float, rng: np.random.Generator) -> float:
+def varied_scene(
+    photos: Sequence[Array],
+    side: int,
+    channels: int,
+    soft_share: float,
+    sharpened_share: float,
+    rng: Generator,
+) -> Array:
+    """A `random_scene` that is at times soft, and otherwise at times sharpened."""
+    soft = rng.random() < soft_share
+    sharpening = random_sharpening(soft, sharpened_share, rng)
+    return random_scene(photos, side, channels, rng, soft, sharpening)
+
+
+def random_sharpening(soft: bool, share: float, rng: Generator) -> float:
     """An amount for `random_scene`, which that `share` of the crisp scenes get."""
     return rng.uniform(0.2, 1) * (not soft and rng.random() < share)
 
 
-def _photo(
-    photo: Array, side: int, rng: np.random.Generator, soft: bool, sharpening: float
-) -> Array:
+def _photo(photo: Array, side: int, rng: Generator, soft: bool, sharpening: float) -> Array:
     zoom = log_uniform(rng, 1.1, 3) if soft else rng.choice([1, rng.uniform(0.5, 1)])
     extent = min(round(side / zoom), *photo.shape[:2])
     crops = [_crop(photo, extent, rng) for _ in range(rng.integers(1, 4))]
@@ -53,15 +72,19 @@ def _photo(
         scene = resized(scene, side, rng)
     scene = np.rot90(scene[:: rng.choice([1, -1])], int(rng.integers(4)))
     if sharpening:
-        blurred = ndimage.gaussian_filter(scene, rng.uniform(0.5, 1.2), axes=(0, 1), truncate=3)
-        scene = scene + sharpening * (scene - blurred)
+        scene = scene + sharpening * (scene - blurred(scene, rng.uniform(0.5, 1.2)))
     return scene.clip(0, WHITE)
 
 
-def _crop(photo: Array, extent: int, rng: np.random.Generator) -> Array:
+def _crop(photo: Array, extent: int, rng: Generator) -> Array:
     top, left = (rng.integers(length - extent + 1) for length in photo.shape[:2])
     return photo[top : top + extent, left : left + extent]
 
 
-def detail(crop: Array) -> float:
-    return float(np.abs(np.diff(crop[::8, :, 0].astype(np.float32))).mean())
+def detail(photo: Array) -> float:
+    return float(steps_along_rows(photo).mean())
+
+
+def steps_along_rows(photo: Array) -> Array:
+    """The size of each step from a pixel to the next, in some of the rows."""
+    return np.abs(np.diff(photo[::8, :, 0].astype(np.float32)))

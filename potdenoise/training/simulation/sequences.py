@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 from scipy import ndimage
 
 from potdenoise.arrays import Array
 from potdenoise.training.simulation.drawings import lights
 from potdenoise.training.simulation.scenes import random_scene, random_sharpening
 from potdenoise.training.simulation.tools import log_uniform, smooth_field
-
-Generator = np.random.Generator
 
 
 def random_sequence(photos: Sequence[Array], side: int, count: int, rng: Generator) -> Array:
@@ -44,9 +43,8 @@ def random_sequence(photos: Sequence[Array], side: int, count: int, rng: Generat
     if rng.random() < 0.25:
         frames = frames * rng.random() ** 2 + _spots(side, count, rng)
     if rng.random() < 0.04:
-        frames[slice(None) if rng.random() < 0.5 else rng.integers(count)] += lights(side, rng)[
-            ..., 0
-        ]
+        lit = slice(None) if rng.random() < 0.5 else rng.integers(count)
+        frames[lit] += lights(side, rng)[..., 0]
     if rng.random() < 0.3:  # flicker and bleaching
         frames *= np.exp(rng.normal(0, 0.03, time.shape) + rng.normal(0, 0.08) * time)
     return frames

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 from scipy import fft, ndimage
 
 from potdenoise.arrays import Array
@@ -13,9 +14,16 @@ from potdenoise.noise.network import Kind
 from potdenoise.training.simulation.camera import developed_pair, finished_photograph, photograph
 from potdenoise.training.simulation.drawings import drawing, pattern, star_field
 from potdenoise.training.simulation.measurement import measure_noise
-from potdenoise.training.simulation.tools import LUMA, WHITE, compressed, log_uniform, resized
+from potdenoise.training.simulation.tools import (
+    LUMA,
+    WHITE,
+    compressed,
+    fine_detail,
+    log_uniform,
+    luma,
+    resized,
+)
 
-Generator = np.random.Generator
 BIAS_STEP = 4  # grey levels between the values at which clipping's bias is measured
 
 
@@ -47,7 +55,7 @@ class Example:
         return measure_noise(self.expected(), self.noisy)
 
     def in_grey(self) -> "Example":
-        clean, noisy = (image @ LUMA[:, None] for image in (self.clean, self.noisy))
+        clean, noisy = (luma(image) for image in (self.clean, self.noisy))
         clean = np.rint(clean) if self.kind == Kind.NONE else clean
         return Example(self.kind, clean, np.rint(noisy), self.sigma * float(np.linalg.norm(LUMA)))
 
@@ -68,7 +76,7 @@ def untouched(scene: Array, rng: Generator) -> Example:
 def white(scene: Array, rng: Generator) -> Example:
     sigma = log_uniform(rng, *((8, 60) if rng.random() < 0.6 else (1.5, 110)))
     noisy = scene + sigma * rng.standard_normal(scene.shape, np.float32)
-    return Example(Kind.WHITE, scene, saved(noisy, 0.5, rng), sigma)
+    return Example(Kind.WHITE, scene, _maybe_saved(noisy, 0.5, rng), sigma)
 
 
 def compressed_white(scene: Array, rng: Generator) -> Example:
@@ -92,7 +100,7 @@ def correlated(scene: Array, rng: Generator) -> Example:
     planes *= log_uniform(rng, 2, 35) * np.sqrt(level / level.mean())
     noise = np.tensordot(planes, opponent_matrix(channels).astype(np.float32), (0, 0))
     noisy = compressed(scene + noise, 70, rng) if rng.random() < 0.15 else scene + noise
-    return Example(Kind.ADDED, scene, saved(noisy, 0.4, rng))
+    return Example(Kind.ADDED, scene, _maybe_saved(noisy, 0.4, rng))
 
 
 def enlarged(scene: Array, rng: Generator) -> Example:
@@ -102,7 +110,7 @@ def enlarged(scene: Array, rng: Generator) -> Example:
     level = (small.clip(0, WHITE) / WHITE + 0.1) ** (rng.uniform(0, 0.5) * (rng.random() < 0.5))
     noise = log_uniform(rng, 3, 40) * level * rng.standard_normal(small.shape, np.float32)
     clean, noisy = np.dsplit(resized(np.dstack([small, small + noise]), side, rng), 2)
-    return Example(Kind.ADDED, clean, saved(noisy, 0.5, rng))
+    return Example(Kind.ADDED, clean, _maybe_saved(noisy, 0.5, rng))
 
 
 def camera(scene: Array, rng: Generator) -> Example:
@@ -112,12 +120,12 @@ def camera(scene: Array, rng: Generator) -> Example:
     if scene.shape[2] == 1 or rng.random() < 0.15:
         return Example(Kind.SENSOR, scene, photograph(scene, rng))
     clean, noisy = finished_photograph(scene, rng, adaptive=rng.random() < 0.55)
-    return Example(Kind.SENSOR, clean, saved(noisy, 0.9, rng))
+    return Example(Kind.SENSOR, clean, _maybe_saved(noisy, 0.9, rng))
 
 
 def developed(scene: Array, rng: Generator) -> Example:
     clean, noisy = developed_pair(scene, rng)
-    noisy = compressed(noisy, 65, rng) if rng.random() < 0.6 else saved(noisy, 0.8, rng)
+    noisy = compressed(noisy, 65, rng) if rng.random() < 0.6 else _maybe_saved(noisy, 0.8, rng)
     return Example(Kind.SENSOR, clean, noisy)
 
 
@@ -155,9 +163,8 @@ def multiplied(scene: Array, rng: Generator) -> Example:
     """An electron-multiplying camera: each of a few photons leaves a pulse of random size."""
     light = (scene / WHITE) ** rng.uniform(1, 3) + log_uniform(rng, 0.005, 0.3)
     light *= log_uniform(rng, 0.05, 30) / light.mean()
-    pulses = rng.gamma(rng.poisson(light)) + log_uniform(rng, 0.02, 0.4) * rng.normal(
-        size=light.shape
-    )
+    pulses = rng.gamma(rng.poisson(light))
+    pulses += log_uniform(rng, 0.02, 0.4) * rng.normal(size=light.shape)
     return Example(Kind.SENSOR, 30 * light + 500, np.rint(30 * pulses + 500).astype(np.float32))
 
 
@@ -176,9 +183,9 @@ def magnitude(scene: Array, rng: Generator) -> Example:
 def edited(scene: Array, rng: Generator) -> Example:
     """A noisy colour photo after an editor: less colour noise, sharpened, its shadows crushed."""
     noise = photograph(scene, rng) - scene
-    grey = noise @ LUMA[:, None]
+    grey = luma(noise)
     noise = grey + rng.uniform(0.15, 1) * (noise - grey)
-    noise += rng.uniform(0, 2) * (grey - ndimage.uniform_filter(grey, (3, 3, 1)))
+    noise += rng.uniform(0, 2) * fine_detail(grey)
     noise *= log_uniform(rng, 3, 15) / (noise.std() + 1e-3)
     return _with_contrast(scene, noise, rng.uniform(0.4, 0.95), log_uniform(rng, 25, 90), rng)
 
@@ -193,7 +200,7 @@ def _with_contrast(
         ((np.tanh((image - middle) / width) - black) * (WHITE / (top - black))).astype(np.float32)
         for image in (scene, scene + noise)
     )
-    noisy = compressed(noisy, 75, rng) if rng.random() < 0.5 else saved(noisy, 1, rng)
+    noisy = compressed(noisy, 75, rng) if rng.random() < 0.5 else _maybe_saved(noisy, 1, rng)
     return Example(Kind.SENSOR, clean, noisy)
 
 
@@ -221,10 +228,10 @@ def detector(scene: Array, rng: Generator) -> Example:
         widths = rng.uniform(0.3, 1.1) * np.array([rng.random() < 0.75, 1, 0])
         noise = ndimage.gaussian_filter(noise, widths)
         if rng.random() < 0.4:  # and sharpened
-            noise += rng.uniform(0.3, 2) * (noise - ndimage.uniform_filter(noise, (3, 3, 1)))
+            noise += rng.uniform(0.3, 2) * fine_detail(noise)
     noisy = (scene + noise).astype(np.float32)
     added = read**2 > gain * scene.mean()
-    noisy = saved(noisy, 0.65, rng) if gain > 0.3 else noisy
+    noisy = _maybe_saved(noisy, 0.65, rng) if gain > 0.3 else noisy
     return Example(Kind.ADDED if added else Kind.SENSOR, scene, noisy)
 
 
@@ -240,7 +247,7 @@ def few_photons(scene: Array, rng: Generator) -> Example:
     return Example(Kind.SENSOR, clean, noisy.astype(np.float32))
 
 
-def saved(noisy: Array, chance: float, rng: Generator) -> Array:
+def _maybe_saved(noisy: Array, chance: float, rng: Generator) -> Array:
     """In 8 bits by that `chance`, and otherwise at times only clipped or only rounded."""
     whole = rng.random() < chance
     noisy = noisy.clip(0, WHITE) if whole or rng.random() < 0.2 else noisy

@@ -6,47 +6,47 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from numpy.random import Generator
 
 from potdenoise.arrays import Array
 from potdenoise.noise.blocks import BLOCK_SIDE, block_cells, cut_blocks
-from potdenoise.noise.colour import opponent_matrix
 from potdenoise.noise.evidence import Evidence, gather_evidence
 from potdenoise.noise.network import Kind, polar_frequencies
 from potdenoise.noise.values import without_markers
 from potdenoise.training.estimator.examples import favouring_texture, random_example, random_gain
 from potdenoise.training.simulation.measurement import periodogram
-from potdenoise.training.simulation.sources import Example, Generator
-from potdenoise.training.simulation.tools import WHITE
+from potdenoise.training.simulation.sources import Example
+from potdenoise.training.simulation.tools import WHITE, channel_mean, opponent_planes, random_choice
 
 SIDES = {32: 0.02, 64: 0.05, 128: 0.24, 192: 0.3, 256: 0.26, 384: 0.11, 512: 0.02}  # and shares
 GREY_COPIES = 0.25  # of colour examples
 UNEVEN_SHARE = 0.14  # of the noisy examples
 # The spectrum is compared ring by ring, and the curve between these shares of the pixels.
-RING_EDGES = (0.035, 0.07, 0.12, 0.18, 0.26, 0.36, 0.5)
+BIN_EDGES = (0.035, 0.07, 0.12, 0.18, 0.26, 0.36, 0.5)
 BRIGHTNESS_EDGES = np.array([0, 0.02, *np.linspace(0.08, 0.92, 11), 0.97, 0.99, 0.998, 1])
 
-Exercises = dict[str, Array]  # for images of one size
+Labelled = dict[str, Array]  # the inputs and answers of one example, or of a group of one size
 
 
-def make_exercises(photos: Sequence[Array], count: int, seed: int) -> list[Exercises]:
+def labelled_groups(photos: Sequence[Array], count: int, seed: int) -> list[Labelled]:
     """From `count` examples on colour `photos`. Each depends only on `seed` and its index."""
     photos = favouring_texture(photos)
-    by_side: dict[int, list[Exercises]] = defaultdict(list)
+    by_side: dict[int, list[Labelled]] = defaultdict(list)
     for index in range(count):
         rng = np.random.default_rng([seed, index])
-        side = int(rng.choice(list(SIDES), p=list(SIDES.values())))
+        side = random_choice(SIDES, rng)
         examples = [random_example(photos, side, rng)]
         if examples[0].noisy.shape[2] == 3 and rng.random() < GREY_COPIES:
             examples.append(examples[0].in_grey())
-        by_side[side] += filter(None, (_exercise(example, rng) for example in examples))
+        by_side[side] += filter(None, (_labelled(example, rng) for example in examples))
     return [
-        {name: np.array([exercise[name] for exercise in group]) for name in group[0]}
+        {name: np.array([example[name] for example in group]) for name in group[0]}
         for group in by_side.values()
         if group
     ]
 
 
-def _exercise(example: Example, rng: Generator) -> Exercises | None:
+def _labelled(example: Example, rng: Generator) -> Labelled | None:
     side, clean = len(example.noisy), example.expected()
     gain, noisy = np.ones((side, side, 1), np.float32), example.noisy
     if example.kind != Kind.NONE and side >= 128 and rng.random() < UNEVEN_SHARE:
@@ -55,7 +55,7 @@ def _exercise(example: Example, rng: Generator) -> Exercises | None:
         noisy = np.rint(noisy) if (example.noisy % 1 == 0).all() else noisy
         example = replace(example, kind=max(example.kind, Kind.ADDED))
     # Brightness, squared error and gain, moved and framed together with the picture.
-    truth = np.dstack([_mean(clean), _mean(np.square(noisy - clean)), gain])
+    truth = np.dstack([channel_mean(clean), channel_mean(np.square(noisy - clean)), gain])
     shift = rng.integers(16, size=2) * (rng.random() < 0.25)  # cropped off JPEG's grid
     noisy, truth = (np.roll(each, shift, (0, 1)) for each in (noisy, truth))
     if rng.random() < 0.1:
@@ -81,9 +81,9 @@ def _exercise(example: Example, rng: Generator) -> Exercises | None:
     }
 
 
-def _spectrum_and_curve(clean: Array, residual: Array, evidence: Evidence) -> Exercises:
+def _spectrum_and_curve(clean: Array, residual: Array, evidence: Evidence) -> Labelled:
     """Measured by rank of brightness, so that a lamp does not drown the room."""
-    channels, brightness = clean.shape[2], _mean(clean)
+    channels, brightness = clean.shape[2], channel_mean(clean)
     ordered = np.sort(brightness[::2, ::2], axis=None)
     middles = (BRIGHTNESS_EDGES[1:] + BRIGHTNESS_EDGES[:-1]) / 2
     knots = ordered[(middles * len(ordered)).astype(int)]
@@ -91,18 +91,18 @@ def _spectrum_and_curve(clean: Array, residual: Array, evidence: Evidence) -> Ex
     if residual.any():
         bounds = (knots[1:] + knots[:-1]) / 2
         nearest, own = np.searchsorted(bounds, brightness), np.searchsorted(bounds, knots)
-        totals = np.bincount(nearest.ravel(), _mean(np.square(residual)).ravel(), len(knots))
+        totals = np.bincount(nearest.ravel(), channel_mean(np.square(residual)).ravel(), len(knots))
         means = totals / np.bincount(nearest.ravel(), None, len(knots)).clip(1)
         typical = np.median(means[own]) + 1e-3 * means[own].mean() + 1e-12
         level = (means / typical).clip(min=0.01)
-        planes = np.tensordot(opponent_matrix(channels).astype(np.float32), residual, (1, 2))
+        planes = opponent_planes(residual)
         spectrum = periodogram(planes / np.sqrt(level, dtype=np.float32)[nearest])
         power[:channels] = spectrum.reshape(channels, -1) @ frequency_bins() / evidence.unit**2
         level = level[own]
     return {"power": power, "level": level, "lookup": evidence.knot_weights(knots)}
 
 
-def _by_cell(truth: Array, evidence: Evidence, kind: Kind) -> Exercises:
+def _by_cell(truth: Array, evidence: Evidence, kind: Kind) -> Labelled:
     """Each cell's mean log variance over its blocks, and the knots that this rests on."""
     count = len(truth) // BLOCK_SIDE
     blocks = truth.reshape(count, BLOCK_SIDE, count, BLOCK_SIDE, 3).swapaxes(1, 2)
@@ -126,12 +126,7 @@ def _by_cell(truth: Array, evidence: Evidence, kind: Kind) -> Exercises:
 def frequency_bins() -> Array:
     """(32 * 32, bins) means over rings, of which all but the innermost two have three sectors."""
     radius, angle = polar_frequencies()
-    ring = np.digitize(radius, RING_EDGES)
+    ring = np.digitize(radius, BIN_EDGES)
     bins = 3 * ring + (ring > 1) * np.digitize(angle, (np.pi / 6, np.pi / 3))
     members = bins[:, None] == np.unique(bins)
     return members / members.sum(axis=0)
-
-
-def _mean(image: Array) -> Array:
-    """Over the channels. NumPy's own is slow along so short an axis."""
-    return image @ np.full(image.shape[2], 1 / image.shape[2], image.dtype)

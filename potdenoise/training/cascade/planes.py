@@ -4,25 +4,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 from scipy import fft
 
 from potdenoise.arrays import Array
-from potdenoise.noise.colour import (
-    BAYER_SITES,
-    GROUP,
-    frame_matrix,
-    frame_variances,
-    opponent_matrix,
-)
+from potdenoise.noise.colour import BAYER_SITES, GROUP, frame_matrix, frame_variances
 from potdenoise.noise.model import NoiseModel, frequency_radii
 from potdenoise.training.simulation import sources
 from potdenoise.training.simulation.drawings import lights
 from potdenoise.training.simulation.measurement import periodogram
 from potdenoise.training.simulation.mosaics import exposure
-from potdenoise.training.simulation.scenes import random_scene, random_sharpening
+from potdenoise.training.simulation.scenes import varied_scene
 from potdenoise.training.simulation.sequences import random_sequence
-from potdenoise.training.simulation.sources import Generator, Source
-from potdenoise.training.simulation.tools import WHITE, log_uniform, smooth_field
+from potdenoise.training.simulation.sources import Source
+from potdenoise.training.simulation.tools import (
+    WHITE,
+    log_uniform,
+    opponent_planes,
+    random_choice,
+    smooth_field,
+)
 
 WHITE_SHARES = {1: 0.62, 3: 0.54, BAYER_SITES: 0.0, GROUP: 0.75}  # by the number of planes
 # Each source's share of the rest in grey and in colour, and how often its scene is soft.
@@ -63,13 +64,15 @@ def random_planes(
     if count == GROUP:
         return _frame_planes(photos, side, white, rng)
     if white:
-        clean = _scene(photos, side, count, 0.06, rng) + _lights(side, count, rng)
+        clean = varied_scene(photos, side, count, 0.06, SHARPENED_SHARE, rng)
+        clean = clean + _lights(side, count, rng)
         flat = np.ones((side, side), np.float32)
-        return Planes(_mixed(clean), None, flat, NoiseModel.white(1, count).spectrum)
-    shares = np.array([settings[count == 3] for settings in SOURCES.values()])
+        return Planes(opponent_planes(clean), None, flat, NoiseModel.white(1, count).spectrum)
+    shares = {source: settings[count == 3] for source, settings in SOURCES.items()}
     while True:
-        source = list(SOURCES)[rng.choice(len(SOURCES), p=shares / shares.sum())]
-        example = source(_scene(photos, side, count, SOURCES[source][2], rng), rng)
+        source = random_choice(shares, rng)
+        scene = varied_scene(photos, side, count, SOURCES[source][2], SHARPENED_SHARE, rng)
+        example = source(scene, rng)
         if (noise := example.measured()).sigma > 0.1:
             break
     clean = example.expected()
@@ -80,18 +83,25 @@ def random_planes(
     clean = clean + _lights(side, count, rng)
     level = noise.level((clean + residual).mean(axis=2))
     spectrum = _as_estimated(noise, rng)
-    return Planes(_mixed(clean / noise.sigma), _mixed(residual / noise.sigma), level, spectrum)
+    return Planes(
+        opponent_planes(clean / noise.sigma),
+        opponent_planes(residual / noise.sigma),
+        level,
+        spectrum,
+    )
 
 
 def _mosaic_planes(photos: Sequence[Array], side: int, white: bool, rng: Generator) -> Planes:
     flat, spectrum = np.ones((side, side), np.float32), NoiseModel.white(1, BAYER_SITES).spectrum
     light = exposure(photos, side, read := log_uniform(rng, 0.7, 8), rng)
     if white:
-        return Planes(_mixed(light * (WHITE / np.quantile(light, 0.99))), None, flat, spectrum)
+        return Planes(
+            opponent_planes(light * (WHITE / np.quantile(light, 0.99))), None, flat, spectrum
+        )
     clean, noise = _stabilised(light, read, rng)
     if rng.random() < 0.25:  # each row of the sensor has its own offset
         noise += np.repeat(rng.normal(0, rng.uniform(0, 0.1), (side, 1, 2)), 2, axis=2)
-    return Planes(_mixed(clean), _mixed(noise), flat, spectrum)
+    return Planes(opponent_planes(clean), opponent_planes(noise), flat, spectrum)
 
 
 def _frame_planes(photos: Sequence[Array], side: int, white: bool, rng: Generator) -> Planes:
@@ -124,20 +134,8 @@ def _stabilised(light: Array, read: float, rng: Generator) -> tuple[Array, Array
     return clean, scale * np.sqrt((counts + base + 3 / 8).clip(min=0)) - clean
 
 
-def _scene(
-    photos: Sequence[Array], side: int, count: int, softness: float, rng: Generator
-) -> Array:
-    soft = rng.random() < softness
-    sharpening = random_sharpening(soft, SHARPENED_SHARE, rng)
-    return random_scene(photos, side, count, rng, soft, sharpening)
-
-
 def _lights(side: int, count: int, rng: Generator) -> Array | float:
     return lights(side, rng)[..., :count] if rng.random() < LIT_SHARE else 0.0
-
-
-def _mixed(pixels: Array) -> Array:
-    return np.tensordot(opponent_matrix(pixels.shape[2]).astype(np.float32), pixels, (1, 2))
 
 
 def _as_estimated(noise: NoiseModel, rng: Generator, doubt: float = 1.0) -> Array:
