@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,6 +10,14 @@ from potdenoise.cli.console import WRONG_CALL, printable, progress_bar, reportin
 
 if TYPE_CHECKING:
     from potdenoise.evaluation.report import Report
+
+
+def _noise(text: str, *names: str) -> Any:
+    return Option(*names, help=text, rich_help_panel="The added noise")
+
+
+def _output(text: str, *names: str, metavar: str | None = None) -> Any:
+    return Option(*names, help=text, metavar=metavar, rich_help_panel="Output")
 
 
 def command(
@@ -20,10 +28,10 @@ def command(
         list[float] | None,
         Option(help="Add white noise of this deviation, in the files' units. Repeatable."),
     ] = None,
-    seed: Annotated[int, Option(help="Of the added noise.")] = 0,
-    blind: Annotated[bool, Option("--blind", help="Hide sigma from the models.")] = False,
+    seed: Annotated[int, _noise("The same seed gives the same noise.")] = 0,
+    blind: Annotated[bool, _noise("Hide sigma from the models.", "--blind")] = False,
     clip: Annotated[
-        bool, Option("--clip", help="Round and clip the noisy image, as saving it would.")
+        bool, _noise("Round and clip the noisy image, as saving it would.", "--clip")
     ] = False,
     noisy: Annotated[
         Path | None, Option(help="A real noisy file, or a folder that pairs by file name.")
@@ -44,11 +52,11 @@ def command(
     ] = None,
     threads: Annotated[int | None, Option(help="All the cores by default.")] = None,
     min_psnr: Annotated[
-        float | None, Option(help="Exit with status 1 if a model's mean is below this.")
+        float | None, _output("Exit with status 1 if a model's mean is below this.")
     ] = None,
-    plot: Annotated[Path | None, Option(help="Draw PSNR against sigma.", metavar="PICTURE")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
-    as_csv: Annotated[bool, Option("--csv", help="Print every image's scores as CSV.")] = False,
+    plot: Annotated[Path | None, _output("Draw PSNR against sigma.", metavar="PICTURE")] = None,
+    as_json: Annotated[bool, _output("Print one JSON object.", "--json")] = False,
+    as_csv: Annotated[bool, _output("Print every image's scores as CSV.", "--csv")] = False,
 ) -> None:
     """Score models, or another tool's results, against clean images."""
     if as_json and as_csv:
@@ -77,9 +85,9 @@ def command(
         show = scores.print_json if as_json else scores.print_csv if as_csv else scores.print_table
         show(report)
         if plot is not None:
-            from potdenoise.plots.scores import plot_scores
+            from potdenoise.plots.scores import scores_figure
 
-            save_picture(plot_scores(_curves(report)), plot)
+            save_picture(scores_figure(_curves(report)), plot)
     if min_psnr is not None and (missed := report.below(min_psnr)):
         causes = (
             f"{mean.method} has {mean.psnr:.3f} dB"

@@ -6,6 +6,7 @@ import math
 import sys
 from collections import Counter
 from dataclasses import asdict, fields
+from statistics import fmean
 
 from rich import box
 from rich.console import Console
@@ -45,7 +46,7 @@ def print_table(report: Report) -> None:
             _number(mean.psnr, ".2f"),
             _number(mean.ssim, ".4f"),
             _number(mean.gain_over_wiener2, "+.2f"),
-            _number(sum(times) / len(times) if times else None, ".3f"),
+            _number(fmean(times) if times else None, ".3f"),
         )
         if windows := Counter(score.window for score in group if score.window):
             counts = ", ".join(f"{side} x {side} for {n}" for side, n in windows.most_common())

@@ -1,7 +1,6 @@
 """`potdenoise train`: reading the sources, checkpoints, progress and the report."""
 
 import json
-import math
 import os
 import signal
 import threading
@@ -12,26 +11,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import typer
 
 from potdenoise.archive import Archive, read_archive
 from potdenoise.arrays import Array
 from potdenoise.cli.console import INTERRUPTED, WRONG_CALL, progress_bar, reporting, say, stop
 from potdenoise.cli.fields import print_fields
-from potdenoise.files.finding import find_images
-from potdenoise.files.reading import read_pictures
+from potdenoise.files.finding import find_images, is_image
 from potdenoise.filters.registry import load_trained
-from potdenoise.training.api import (
-    Recipe,
-    Training,
-    begin_training,
-    choose_recipe,
-    training_pictures,
-    unflattened,
-)
+from potdenoise.training.api import Training, begin_training
+from potdenoise.training.choices import choose_recipe
+from potdenoise.training.pictures import read_arrays, training_pictures
 
 DEFAULT_NAME = "model.npz"
 CHECKPOINT_SECONDS = 60
+ENDINGS = ("SIGINT", "SIGTERM", "SIGHUP")
 
 
 def run(
@@ -65,8 +59,10 @@ def run(
         inputs = files if start_name is None else [*files, Path(start_name)]
         if target.exists() and any(path.exists() and target.samefile(path) for path in inputs):
             raise ValueError(f"{target}: is one of the inputs. Give the model another name.")
+        if target.exists() and is_image(target) and not force:
+            raise ValueError(f"{target}: is an image. Name the model's own file, such as mine.npz.")
     with reporting(quiet):
-        pictures = _pictures(files, recipe, quiet)
+        pictures = training_pictures(_named_arrays(files, quiet), recipe)
         training = begin_training(pictures, recipe, seed or 0, start, device, threads, checkpoint)
         _drive(training, checkpoint_path, record, quiet)
         model = training.model()
@@ -106,27 +102,10 @@ def _checkpoint(path: Path, resume: bool, force: bool) -> Archive | None:
     return checkpoint
 
 
-def _pictures(files: list[Path], recipe: Recipe, quiet: bool) -> Iterator[Array]:
+def _named_arrays(files: list[Path], quiet: bool) -> Iterator[tuple[str, Array]]:
     with progress_bar(quiet) as bar:
         for path in bar.track(files, description="Reading"):
-            arrays = [_read_patches(path)] if path.suffix.lower() == ".npy" else read_pictures(path)
-            for array in arrays:
-                yield from training_pictures(array, str(path), recipe)
-
-
-def _read_patches(path: Path) -> Array:
-    try:
-        array = np.asarray(np.lib.format.open_memmap(path, "r"))
-    except (ValueError, EOFError) as error:
-        raise ValueError(f"{path}: not a NumPy array of numbers, or a damaged one.") from error
-    if array.ndim != 2:
-        return array
-    if math.isqrt(array.shape[1]) ** 2 != array.shape[1]:
-        raise ValueError(
-            f"{path}: rows of {array.shape[1]} pixels are not square patches. "
-            "Save it as (count, height, width), or as (1, height, width) if it is one picture."
-        )
-    return unflattened(array)
+            yield from ((str(path), array) for array in read_arrays(path))
 
 
 def _drive(training: Training, path: Path, record: dict[str, Any], quiet: bool) -> None:
@@ -153,14 +132,23 @@ def _drive(training: Training, path: Path, record: dict[str, Any], quiet: bool) 
 
 @contextmanager
 def _noting_interruptions() -> Iterator[threading.Event]:
-    """Let the step under way finish, so that the checkpoint is never of half a step."""
-    interrupted = threading.Event()
-    handlers = {
-        number: signal.signal(number, lambda *_: interrupted.set())
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
+    """Let the step under way finish, so that the checkpoint is never of half a step.
+
+    An exit within the block gets the status of the signal.
+    """
+    interrupted, received = threading.Event(), []
+
+    def note(number: int, frame: object) -> None:
+        received.append(number)
+        interrupted.set()
+
+    endings = (number for number in signal.Signals if number.name in ENDINGS)
+    heeded = [each for each in endings if signal.getsignal(each) != signal.SIG_IGN]  # see `nohup`
+    handlers = {number: signal.signal(number, note) for number in heeded}
     try:
         yield interrupted
+    except typer.Exit as stopped:
+        raise typer.Exit(128 + received[0]) from stopped
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

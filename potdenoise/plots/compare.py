@@ -26,7 +26,7 @@ def comparison(noisy: Array, denoised: Array) -> Array:
     # Skipping pixels keeps the noise as strong as it is, where averaging would hide it.
     stride = math.ceil(max(height, width) / PANEL_SIDE / 2)
     whole = _layers(noisy, denoised, (slice(0, height, stride), slice(0, width, stride)))
-    crop = _telling_crop(whole, stride, height, width)
+    crop = _busiest_crop(whole, stride, height, width)
     deviation = math.sqrt(np.square(np.nan_to_num(whole[2])).mean())
     low, high = _robust_range(whole[1])
     shown = (0.0, 255.0) if noisy.dtype == np.uint8 else (low - deviation, high + deviation)
@@ -83,7 +83,7 @@ def _layers(noisy: Array, denoised: Array, region: Region) -> list[Array]:
     return [before, after, before - after]
 
 
-def _telling_crop(whole: list[Array], stride: int, height: int, width: int) -> Region:
+def _busiest_crop(whole: list[Array], stride: int, height: int, width: int) -> Region:
     """The place where both detail and noise are strongest."""
     share = min(1 / 2, PANEL_SIDE / ENLARGEMENT / max(height, width))
     rows, columns = math.ceil(height * share), math.ceil(width * share)

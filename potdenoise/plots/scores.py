@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from matplotlib.figure import Figure
 
 
-def plot_scores(curves: Mapping[str, Mapping[float | None, float]]) -> Figure:
+def scores_figure(curves: Mapping[str, Mapping[float | None, float]]) -> Figure:
     """A line for each method's PSNR by sigma, or a bar for each if the noise has no known sigma."""
     figure = Figure(figsize=(6.4, 4.2), dpi=120, layout="constrained")
     axes = figure.subplots()

@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 
 import potdenoise
 from potdenoise.cli import app, train
-from potdenoise.training.api import RECIPES, setting_names
+from potdenoise.training.choices import RECIPES, setting_names
+from potdenoise.training.pictures import unflattened
 from potdenoise.training.pot.trainer import PotTraining
 
 QUICK = "--window 4 --patches 500 --steps 6 --batch 20"
@@ -38,13 +39,13 @@ def everything():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
-def interrupt(arguments, monkeypatch):
+def interrupt(arguments, monkeypatch, ending=signal.SIGINT):
     """Ctrl-C in the middle of the third step."""
     take_step = PotTraining._take_step
 
     def pressing(training):
         if training.step == 2:
-            signal.raise_signal(signal.SIGINT)
+            signal.raise_signal(ending)
         take_step(training)
 
     with monkeypatch.context() as patched:
@@ -74,6 +75,38 @@ def test_ready_cut_patches_give_one_model_as_files_as_a_stack_and_as_rows(photo)
     for source in ("cut", "stack.npy", "rows.npy"):
         assert run(f"{source} -o {source}.npz").exit_code == 0
         np.testing.assert_array_equal(filters(f"{source}.npz"), filters("cut.npz"))
+
+
+@pytest.mark.parametrize("width", [64, 90])
+def test_one_picture_in_a_npy_is_not_taken_for_rows_of_patches(photo, width):
+    np.save("one.npy", photo[:, :width, 0])
+    iio.imwrite("one.png", photo[:, :width, 0])
+    for source in ("one.npy", "one.png"):
+        assert run(f"{source} -o {source}.npz").exit_code == 0
+    np.testing.assert_array_equal(filters("one.npy.npz"), filters("one.png.npz"))
+
+
+def test_rows_of_patches_are_known_even_if_they_are_few(photo):
+    patches = photo[..., 0].reshape(8, 12, 8, 12).swapaxes(1, 2).reshape(-1, 12, 12)
+    np.testing.assert_array_equal(unflattened(patches.reshape(64, -1)), patches)
+
+
+def test_a_thumbnail_among_the_photos_is_left_out_and_named(photo):
+    assert run("photos -o without.npz").exit_code == 0
+    iio.imwrite("photos/icon.png", photo[:3, :3])
+    result = run("photos -q")
+    assert "icon.png: 3 x 3 pixels" in result.stderr
+    np.testing.assert_array_equal(filters("model.npz"), filters("without.npz"))
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_any_ending_signal_leaves_a_checkpoint_and_its_own_status(name, monkeypatch):
+    if (ending := getattr(signal, name, None)) is None or signal.getsignal(
+        ending
+    ) == signal.SIG_IGN:
+        pytest.skip("this process does not get that signal")
+    assert interrupt("photos", monkeypatch, ending).exit_code == 128 + ending
+    assert run("photos --resume").exit_code == 0
 
 
 def test_ctrl_c_then_resume_gives_the_unbroken_model_and_report(monkeypatch):
@@ -120,7 +153,6 @@ def test_only_a_name_that_the_user_gave_is_replaced():
         ("tiny.png", 1, "--window 3"),
         ("text.png", 1, "text.png"),
         ("text.npy", 1, "text.npy"),
-        ("oblong.npy", 1, "not square"),
         ("photos --learning-rate 1e6", 1, "diverged"),
         ("photos --from text.npy", 1, "text.npy"),
         ("photos --resume", 2, "no checkpoint"),
@@ -131,6 +163,7 @@ def test_only_a_name_that_the_user_gave_is_replaced():
         ("photos --device cuda", 2, "cascade"),
         ("photos --recipe cascade --from paper", 2, "cannot start"),
         ("photos -o photos/a.png", 2, "one of the inputs"),
+        ("photos -o flat.png", 2, "is an image"),
         ("photos -o flat.png/model.npz", 2, "cannot write"),
     ],
 )
@@ -138,7 +171,6 @@ def test_bad_input_gives_one_line_and_writes_nothing(arguments, status, cause):
     Path("empty").mkdir()
     iio.imwrite("flat.png", np.full((30, 30), 9, np.uint8))
     iio.imwrite("tiny.png", np.eye(3, 20, dtype=np.uint8))
-    np.save("oblong.npy", np.eye(50, 15))
     for name in ("text.png", "text.npy"):
         Path(name).write_text("not pixels")
     before, result = everything(), run(f"-q {arguments}")

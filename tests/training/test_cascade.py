@@ -80,6 +80,7 @@ def test_no_pixel_is_both_trained_and_validated_on(count):
         ({"crop": 34}, "multiple of 4"),
         ({"white_share": 1.5}, "white_share"),
         ({"steps": 0}, "steps"),
+        ({"batch": 1.5}, "whole number"),
         ({"learning_rate": 1e30, "steps": 30}, "diverged"),
     ],
 )

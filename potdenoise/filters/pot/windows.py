@@ -51,14 +51,16 @@ def _summed_changes(solve: Solver, side: int, plane: Array, level: Array) -> Arr
     height, width = plane.shape
     offsets = (np.arange(side)[:, None] * width + np.arange(side)).ravel()
     count = plane.size - offsets[-1]
-    whole = np.zeros_like(plane, order="C")
-    whole[: height - side + 1, : width - side + 1] = 1
-    pixels, levels, whole = (np.pad(array.ravel(), (0, PANEL)) for array in (plane, level, whole))
+    unwrapped = np.zeros_like(plane, order="C")
+    unwrapped[: height - side + 1, : width - side + 1] = 1
+    pixels, levels, unwrapped = (
+        np.pad(array.ravel(), (0, PANEL)) for array in (plane, level, unwrapped)
+    )
     changes = np.zeros_like(pixels)
     for start in range(0, count, PANELS_AT_ONCE * PANEL):
         panels = min(PANELS_AT_ONCE, math.ceil((count - start) / PANEL))
         windows = _gather(pixels[start:], offsets, panels)
-        solve(windows, _gather_means(levels[start:], whole[start:], offsets, panels))
+        solve(windows, _gather_means(levels[start:], unwrapped[start:], offsets, panels))
         _scatter(windows, offsets, changes[start:])
     return changes[:-PANEL].reshape(height, width)
 
@@ -77,14 +79,14 @@ def _gather(pixels: Array, offsets: Array, panels: int) -> Array:
 
 
 @kernel
-def _gather_means(levels: Array, whole: Array, offsets: Array, panels: int) -> Array:
+def _gather_means(levels: Array, unwrapped: Array, offsets: Array, panels: int) -> Array:
     totals = np.zeros(panels * PANEL, np.float32)
     for offset in offsets:
         source = levels[offset:]
         for window in range(len(totals)):
             totals[window] += source[window]
     for window in range(len(totals)):
-        totals[window] *= whole[window] / len(offsets)
+        totals[window] *= unwrapped[window] / len(offsets)
     return totals.reshape(panels, PANEL)
 
 

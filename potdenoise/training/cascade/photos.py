@@ -16,9 +16,7 @@ MEAN_COPIES = 8
 def choose_channels(images: Sequence[Array], wanted: str) -> str:
     if wanted != "auto":
         return wanted
-    coloured = sum(
-        image.ndim == 3 and bool(np.ptp(image[::4, ::4, :3], 2).any()) for image in images
-    )
+    coloured = sum(image.ndim == 3 and bool(np.ptp(image[::4, ::4], 2).any()) for image in images)
     return "colour" if 2 * coloured > len(images) else "grey"
 
 
@@ -27,7 +25,9 @@ def split_photos(images: Sequence[Array], crop: int) -> tuple[list[Array], list[
     photos = [_photo(image) for image in images]
     photos = [photo for photo in photos if np.ptp(photo[..., 0]) > 0]
     if not photos:
-        raise ValueError("There is nothing to learn from: the training set is empty or flat.")
+        raise ValueError(
+            "There is nothing to learn: no images, or only flat ones. Train on photos."
+        )
     if len(photos) == 1:
         axis = int(np.argmax(photos[0].shape[:2]))
         extent = photos[0].shape[axis]
@@ -59,7 +59,7 @@ def favouring_detail(photos: Sequence[Array]) -> list[Array]:
 
 def _photo(image: Array) -> Array:
     """(height, width, 1 or 3) from 0 to 255, the range that noise is simulated for."""
-    photo = np.atleast_3d(image)[..., :3]
+    photo = np.atleast_3d(image)
     if photo.dtype == np.uint8:
         return photo
     finite = np.isfinite(photo)

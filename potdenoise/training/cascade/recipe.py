@@ -47,8 +47,9 @@ class CascadeRecipe:
     symmetric: bool = True  # keep weights shared among the eight orientations, where they are
 
     def __post_init__(self) -> None:
-        if min(self.steps, self.batch) < 1:
-            raise ValueError("steps and batch must be 1 or more.")
+        for name in ("steps", "batch", *["crop"] * (self.crop is not None)):
+            if not isinstance(value := getattr(self, name), int) or value < 1:
+                raise ValueError(f"{name} must be a whole number, 1 or more, not {value}.")
         if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
             raise ValueError(f"learning_rate must be above 0, not {self.learning_rate}.")
         if self.white_share is not None and not 0 <= self.white_share <= 1:

@@ -12,11 +12,12 @@ from pytorch_optimizer import SOAP
 
 from potdenoise.archive import Archive
 from potdenoise.arrays import Array
+from potdenoise.cores import available_cores
 from potdenoise.filters.cascade.device import checked_device
 from potdenoise.filters.cascade.differentiable import run_cascade
 from potdenoise.filters.cascade.model import CascadeModel
-from potdenoise.filters.cascade.stage import Cascade, period
-from potdenoise.threads import available_cores, one_blas_thread, threaded_map
+from potdenoise.filters.cascade.stage import CHANNELS, Cascade, period
+from potdenoise.threads import one_blas_thread, threaded_map
 from potdenoise.training.cascade.fused import fused_change
 from potdenoise.training.cascade.growth import grown
 from potdenoise.training.cascade.parameters import TrainableCascade
@@ -28,7 +29,7 @@ from potdenoise.training.cascade.photos import (
 )
 from potdenoise.training.cascade.planes import WHITE_SHARES, Planes, random_planes
 from potdenoise.training.cascade.pool import Batch, Pool
-from potdenoise.training.cascade.recipe import CHANNELS, DEFAULT_LAYOUT, USUAL_CROP, CascadeRecipe
+from potdenoise.training.cascade.recipe import DEFAULT_LAYOUT, USUAL_CROP, CascadeRecipe
 from potdenoise.training.cascade.start import untrained
 from potdenoise.training.cascade.symmetry import is_symmetric
 
@@ -65,21 +66,21 @@ class CascadeTraining:
         self.device = checked_device(device)
         self.steps, self.step = recipe.steps, 0
         self.peak_rate = recipe.learning_rate or (0.0005 if start else 0.006)
-        self.name = choose_channels(images, recipe.channels)
-        self.shape = self._first_cascade()
+        self.channels = choose_channels(images, recipe.channels)
+        self.first = self._first_cascade()
         photos, held_out = split_photos(images, recipe.crop or USUAL_CROP)
-        self.crop = choose_crop(photos + held_out, recipe.crop, period(self.shape))
+        self.crop = choose_crop(photos + held_out, recipe.crop, period(self.first))
         smallest = min(min(photo.shape[:2]) for photo in photos + held_out)
         # Scenes of many planes are smaller, so that a pool holds as many of them.
-        side = SCENE_SIDE if CHANNELS[self.name] <= 3 else SCENE_SIDE * 5 // 8
+        side = SCENE_SIDE if CHANNELS[self.channels] <= 3 else SCENE_SIDE * 5 // 8
         self.side = max(self.crop, min(side, smallest // 2 * 2))
         self.photos = favouring_detail(photos)
         self.counts = {"training_images": len(photos), "held_out_images": len(held_out)}
         pool = self._pool(held_out, HELD_OUT_CROPS // 3, [0])
         self.held_out = [pool.batch(8, self.crop) for _ in range(HELD_OUT_CROPS // 8)]
         # Turning a mosaic changes its pattern.
-        symmetric = recipe.symmetric and self.name != "bayer"
-        self.network = TrainableCascade(self.shape, symmetric).to(self.device)
+        symmetric = recipe.symmetric and self.channels != "bayer"
+        self.network = TrainableCascade(self.first, symmetric).to(self.device)
         self.optimiser = SOAP(
             self.network.parameters(), betas=(0.9, 0.99), weight_decay=0, precondition_frequency=30
         )
@@ -91,7 +92,7 @@ class CascadeTraining:
 
     def run(self) -> Iterator[float | None]:
         """Train, and yield after each step: the held-out gain if it was measured, else None."""
-        reuse = PROCESSOR_REUSE[self.name] if self.device.type == "cpu" else DEVICE_REUSE
+        reuse = PROCESSOR_REUSE[self.channels] if self.device.type == "cpu" else DEVICE_REUSE
         drawn = STEPS_IN_A_ROUND * self.recipe.batch * self.crop**2
         while self.step < self.steps:
             number, done = divmod(self.step, STEPS_IN_A_ROUND)
@@ -107,20 +108,21 @@ class CascadeTraining:
 
     def model(self) -> CascadeModel:
         """The best so far on the held-out photos, beside whatever else the starting model had."""
-        made: dict[str, object] = {
-            "recipe": "cascade",
-            **asdict(self.recipe),
+        earlier = self.start.settings.get(self.channels, {}) if self.start else {}
+        made = {"recipe": "cascade", **asdict(self.recipe)} | {
+            "layout": self.recipe.layout or earlier.get("layout", DEFAULT_LAYOUT),
+            "channels": self.channels,
+            "crop": self.crop,
+            "learning_rate": self.peak_rate,
+            "symmetric": all(map(is_symmetric, self.best)),
             "seed": self.seed,
             **self.counts,
+            "steps_done": self.step,
+            "held_out_gain_db": round(self.best_gain, 4),
         }
-        made |= {"channels": self.name, "crop": self.crop, "learning_rate": self.peak_rate}
-        made["symmetric"] = all(map(is_symmetric, self.best))
-        made |= {"steps_done": self.step, "held_out_gain_db": round(self.best_gain, 4)}
-        earlier = self.start.settings.get(self.name, {}) if self.start else {}
-        made["layout"] = self.recipe.layout or earlier.get("layout", DEFAULT_LAYOUT)
         if self.start:
             made["started_from"] = earlier
-        trained = CascadeModel({self.name: self.best}, {self.name: made})
+        trained = CascadeModel({self.channels: self.best}, {self.channels: made})
         return self.start.joined(trained) if self.start else trained
 
     def checkpoint(self) -> Archive:
@@ -136,25 +138,29 @@ class CascadeTraining:
             network, optimiser = torch.load(state, self.device, weights_only=True)
             self.network.load_state_dict(network)
             self.optimiser.load_state_dict(optimiser)
-            self.best = CascadeModel.from_archive(checkpoint).cascades[self.name]
+            self.best = CascadeModel.from_archive(checkpoint).cascades[self.channels]
             self.step = checkpoint.settings["step"]
         except (KeyError, RuntimeError, pickle.UnpicklingError) as error:
-            raise ValueError("The checkpoint is not of this training. Start afresh.") from error
+            raise ValueError(
+                "The checkpoint is of another cascade. Repeat the call that made it, or start anew."
+            ) from error
 
     def _first_cascade(self) -> Cascade:
-        shapes, hidden = self.recipe.stage_shapes(self.name)
+        shapes, hidden = self.recipe.stage_shapes(self.channels)
         if self.start is None:
-            return untrained(shapes, CHANNELS[self.name], hidden, np.random.default_rng(self.seed))
-        if self.name not in self.start.cascades:
+            return untrained(
+                shapes, CHANNELS[self.channels], hidden, np.random.default_rng(self.seed)
+            )
+        if self.channels not in self.start.cascades:
             other = " or ".join(self.start.cascades)
             raise ValueError(f"The starting model is for {other} only. Give channels {other}.")
-        cascade = self.start.cascades[self.name]
+        cascade = self.start.cascades[self.channels]
         return grown(cascade, shapes, hidden) if self.recipe.layout else cascade
 
     @one_blas_thread()
     def _pool(self, photos: Sequence[Array], count: int, seed: list[int]) -> Pool:
         """Each scene depends on `seed` and its number alone, however many threads simulate."""
-        planes, rng = CHANNELS[self.name], np.random.default_rng(seed)
+        planes, rng = CHANNELS[self.channels], np.random.default_rng(seed)
         share = self.recipe.white_share
         whites = int(count * (WHITE_SHARES[planes] if share is None else share) + rng.random())
 
@@ -163,16 +169,15 @@ class CascadeTraining:
             return random_planes(photos, self.side, planes, number < whites, own)
 
         scenes = list(threaded_map(simulate, range(count), self.threads))
-        return Pool(scenes, self.shape, self.device, int(rng.integers(2**62)))
+        return Pool(scenes, self.first, self.device, int(rng.integers(2**62)))
 
     def _errors(self, cascade: Cascade, batch: Batch) -> torch.Tensor:
         """Each crop's squared error as a share of its noise's, above the floor."""
         change = fused_change if self.device.type == "cpu" else None
         estimate = run_cascade(cascade, batch.noisy, batch.level, batch.given, change)
         error, noise = ((x - batch.clean).square().mean((1, 2, 3)) for x in (estimate, batch.noisy))
-        return error / (noise + 0.01) + (
-            FRAMES_ERROR_FLOOR if self.name == "frames" else ERROR_FLOOR
-        )
+        floor = FRAMES_ERROR_FLOOR if self.channels == "frames" else ERROR_FLOOR
+        return error / (noise + 0.01) + floor
 
     def _learn(self, batch: Batch) -> None:
         self.optimiser.zero_grad()

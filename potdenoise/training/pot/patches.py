@@ -1,7 +1,7 @@
 """Square grey patches, drawn evenly from every window of a stream of images."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.random import Generator
@@ -36,7 +36,8 @@ def sample_patches(images: Iterable[Array], window: int, count: int, rng: Genera
     usable = np.flatnonzero(_varies(patches[:seen]))
     chosen = rng.permutation(usable)[:count]
     patches, dtypes = patches[chosen], dtypes[chosen]
-    for members in _groups(dtypes):
+    for dtype in np.unique(dtypes):
+        members = dtypes == dtype
         patches[members] /= _contrast(patches[members])
     patches -= patches.mean(axis=1, keepdims=True)
     return patches.astype(np.float32)
@@ -48,10 +49,6 @@ def _reservoir_slots(seen: int, arriving: int, capacity: int, rng: Generator) ->
     taken = min(max(rng.binomial(size, arriving / (seen + arriving)), size - held), arriving)
     replaced = rng.choice(held, taken - (size - held), replace=False)
     return np.concatenate([np.arange(held, size), replaced])
-
-
-def _groups(labels: Array) -> Iterator[Array]:
-    return (labels == label for label in np.unique(labels))
 
 
 def _contrast(patches: Array) -> float:

@@ -162,7 +162,8 @@ class PotTraining:
             if start.experts.filters.shape != (recipe.window**2, count):
                 raise ValueError(
                     f"The model to start from has {len(start.experts.alpha)} filters with a window "
-                    f"of {start.window}, but the recipe has {count} with one of {recipe.window}."
+                    f"of {start.window}, but the recipe has {count} with one of {recipe.window}. "
+                    "Leave out the options that change its shape."
                 )
             filters = self._sphering.sphered_filters(start.experts.filters)
             alpha = start.experts.alpha if inherit_alpha else alpha
