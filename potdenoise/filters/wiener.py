@@ -15,7 +15,7 @@ from potdenoise.image.tiles import CACHED_GRAIN, overlap, relative, split, whole
 from potdenoise.kernels.compiled import kernel
 from potdenoise.threads import threaded_map
 
-LONGEST_COMPILED = 15
+LONGEST_COMPILED = 15  # side of a window that gets a kernel of its own
 TINY = np.finfo(np.float64).tiny
 
 
@@ -112,7 +112,7 @@ def _filtered(padded: Array, sides: tuple[int, ...], noise: Array) -> tuple[Arra
 
     `noise` is (height, width * channels), or one row that serves for all.
     """
-    # A tuple's length is compiled in, which is three times as fast but takes a compilation each.
+    # A tuple's length is compiled in, which is several times as fast but takes a compilation each.
     down, across = ((0,) * side if side <= LONGEST_COMPILED else np.zeros(side) for side in sides)
     rows, channels = padded.reshape(len(padded), -1), padded.shape[2]
     noise = np.ascontiguousarray(noise, np.float64)
