@@ -43,12 +43,13 @@ class CascadeRecipe:
     batch: int = 4  # crops in a step
     crop: int | None = None  # their side: `USUAL_CROP`, or what the smallest image leaves
     learning_rate: float | None = None  # the peak: 0.006, or 0.0005 when fine-tuning
-    white_share: float | None = None  # of the examples; by default as in `examples.WHITE_SHARES`
+    white_share: float | None = None  # of the examples; by default as in `planes.WHITE_SHARES`
     symmetric: bool = True  # keep weights shared among the eight orientations, where they are
 
     def __post_init__(self) -> None:
-        if min(self.steps, self.batch) < 1:
-            raise ValueError("steps and batch must be 1 or more.")
+        for name in ("steps", "batch", *["crop"] * (self.crop is not None)):
+            if not isinstance(value := getattr(self, name), int) or value < 1:
+                raise ValueError(f"{name} must be a whole number, 1 or more, not {value}.")
         if self.learning_rate is not None and not 0 < self.learning_rate < math.inf:
             raise ValueError(f"learning_rate must be above 0, not {self.learning_rate}.")
         if self.white_share is not None and not 0 <= self.white_share <= 1:
