@@ -11,7 +11,7 @@ from PIL import Image
 
 import potdenoise
 from potdenoise.batch import cluster
-from potdenoise.files import zarrs
+from potdenoise.files.zarrs import writer as zarrs
 
 
 def test_a_cluster_gives_the_local_result_although_a_worker_dies(denoise_files, photo, monkeypatch):

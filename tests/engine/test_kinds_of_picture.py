@@ -151,7 +151,8 @@ def test_a_small_subject_on_a_large_blank_ground_is_found(scene, rng, gain, grou
     where, clean = tuple(slice(at, at + 90) for at in corner), scene[100:190, 100:190, 1]
     noisy = np.full((1200, 1000), ground, np.float32)
     noisy[where] = clean + rng.normal(0, 15, clean.shape)
-    assert gain(clean, noisy[where], denoise(noisy, model="fast")[where]) > 4
+    cropped = gain(clean, noisy[where], denoise(noisy[where], model="fast"))
+    assert gain(clean, noisy[where], denoise(noisy, model="fast")[where]) > cropped - 0.3 > 3
 
 
 @pytest.mark.parametrize("shape", [(6, 6), (20, 20), (28, 28), (40, 40), (20, 150)])

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import potdenoise
 from potdenoise.cli import app
 from potdenoise.engine import chunks
-from potdenoise.files import zarrs
+from potdenoise.files.zarrs import writer as zarrs
 from potdenoise.files.tiff import streaming
 
 
