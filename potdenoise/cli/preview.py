@@ -11,7 +11,7 @@ from potdenoise.cli.console import WRONG_CALL, printable, reporting
 from potdenoise.files.figures import save_picture
 from potdenoise.image.image import naming
 from potdenoise.image.tiles import parse_region
-from potdenoise.plots.compare import side_by_side
+from potdenoise.plots.compare import panel_sheet
 
 
 def preview(
@@ -30,7 +30,7 @@ def preview(
     with reporting(quiet), naming(source), warnings.catch_warnings(action="ignore"):
         found = preview_of(source, part, options, threads)
         panels = {f"Strength {strength:g}": after for strength, after in found.after.items()}
-        sheet = side_by_side({"Before": found.before} | panels)
+        sheet = panel_sheet({"Before": found.before} | panels)
         save_picture(sheet, picture, None if source == STREAM else source)
     if as_json:
         record = {"input": str(source), "output": str(picture), "status": "ok"}

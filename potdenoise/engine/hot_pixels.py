@@ -3,7 +3,7 @@
 import numpy as np
 
 from potdenoise.arrays import Array
-from potdenoise.engine.conversion import native
+from potdenoise.image.pixels import native
 from potdenoise.kernels.compiled import kernel
 from potdenoise.noise.model import NoiseModel
 

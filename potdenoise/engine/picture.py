@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from potdenoise.arrays import Array, Region
-from potdenoise.engine.conversion import mixed, mixing, native, to_planes
 from potdenoise.engine.hidden import FILL_REACH, fill_hidden
 from potdenoise.engine.hot_pixels import HOT_REACH, mended
+from potdenoise.engine.planes import mixed, mixing, to_planes
 from potdenoise.engine.settings import Run
 from potdenoise.engine.sparse import ENLARGING_REACH, binned, enlarged
 from potdenoise.engine.storing import SQUARE, to_pixels
 from potdenoise.engine.survey import Survey
 from potdenoise.engine.unit import Block, Unit
 from potdenoise.filters.flux import FLUX_REACH, keeping_flux
+from potdenoise.image.pixels import native
 from potdenoise.image.tiles import relative, whole, with_margin
 from potdenoise.noise.model import LEVEL_WINDOW
 from potdenoise.noise.stabilising import Stabiliser

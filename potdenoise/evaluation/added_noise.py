@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.random import RandomState
 
 from potdenoise.arrays import Array
-from potdenoise.evaluation.normals import Normals
 from potdenoise.evaluation.strips import saved, strips
 from potdenoise.image.holes import keep_holes
 from potdenoise.image.image import Image, Page
@@ -16,18 +16,18 @@ from potdenoise.image.tiles import CACHED_GRAIN
 def add_noise(clean: Array, sigma: float, seed: int = 0) -> Array:
     """Float64, neither rounded nor clipped, from a stream that starts anew for each seed."""
     noisy = clean.astype(np.float64)
-    _add(noisy, slice(None), sigma, Normals(seed))
+    _add(noisy, slice(None), sigma, RandomState(seed))
     return noisy
 
 
 def noisy_image(clean: Image, sigma: float, seed: int, clip: bool, threads: int | None) -> Image:
     """Its pages draw from one stream, or neighbouring frames would all have the same noise."""
-    normals = Normals(seed)
+    stream = RandomState(seed)
 
     def noisy_page(page: Page) -> Page:
         pixels = page.load()
         noisy = saved(pixels, np.dtype(np.float64), threads)
-        _add(noisy, slice(None) if page.alpha is None else page.bands, sigma, normals)
+        _add(noisy, slice(None) if page.alpha is None else page.bands, sigma, stream)
         if clip:
             noisy = saved(noisy.clip(max=page.maximum or np.inf, out=noisy), page.dtype, threads)
         else:
@@ -41,8 +41,8 @@ def noisy_image(clean: Image, sigma: float, seed: int, clip: bool, threads: int 
     return replace(clean, pages=[noisy_page(straightened(page)) for page in clean.main_pages])
 
 
-def _add(pixels: Array, bands: slice | list[int], sigma: float, normals: Normals) -> None:
+def _add(pixels: Array, bands: slice | list[int], sigma: float, stream: RandomState) -> None:
     for strip in strips(pixels.shape, CACHED_GRAIN):
         values = pixels[strip][..., bands]
-        values += sigma * normals.take(values.size).reshape(values.shape)
+        values += stream.normal(0, sigma, values.shape)
         pixels[strip][..., bands] = values  # a list of bands gave a copy

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from potdenoise.arrays import Array, Region
-from potdenoise.engine.conversion import native
 from potdenoise.evaluation.similarity import WINDOW, similarities
 from potdenoise.evaluation.strips import SAMPLES_FOR_A_THREAD, strips
-from potdenoise.image.pixels import checked_image
+from potdenoise.image.pixels import checked_image, native
 from potdenoise.image.tiles import CACHED_GRAIN, split, whole
 from potdenoise.kernels.compiled import kernel
 from potdenoise.threads import threaded_map

@@ -7,7 +7,7 @@ import numpy as np
 from potdenoise.arrays import Array, Region
 from potdenoise.image.pixels import as_stored
 from potdenoise.image.tiles import CACHED_GRAIN
-from potdenoise.threads import threaded_map
+from potdenoise.threads import for_each
 
 # For work as light as a copy or a sum, fewer would take less time than starting a thread.
 SAMPLES_FOR_A_THREAD = 2**21
@@ -28,6 +28,5 @@ def saved(picture: Array, dtype: np.dtype, threads: int | None) -> Array:
         for strip in strips(result[share].shape, CACHED_GRAIN):
             result[share][strip] = as_stored(picture[share][strip], dtype)
 
-    for _ in threaded_map(fill, strips(picture.shape, SAMPLES_FOR_A_THREAD), threads):
-        pass
+    for_each(fill, strips(picture.shape, SAMPLES_FOR_A_THREAD), threads)
     return result

@@ -13,7 +13,7 @@ from potdenoise.filters.model import Model, TileFilter
 from potdenoise.image.pixels import as_stored, checked_image
 from potdenoise.image.tiles import CACHED_GRAIN, overlap, relative, split, whole
 from potdenoise.kernels.compiled import kernel
-from potdenoise.threads import threaded_map
+from potdenoise.threads import for_each, threaded_map
 
 LONGEST_COMPILED = 15  # side of a window that gets a kernel of its own
 TINY = np.finfo(np.float64).tiny
@@ -70,8 +70,7 @@ def unchecked_wiener2(
     def fill(tile: Region) -> None:
         result[tile] = as_stored(filtered(tile, noises)[0], dtype)
 
-    for _ in threaded_map(fill, tiles, threads):
-        pass
+    for_each(fill, tiles, threads)
     return result.reshape(image.shape)
 
 

@@ -63,7 +63,7 @@ class Page:
 
     def __post_init__(self) -> None:
         if self.dtype.kind not in "uif":
-            raise Refusal(f"its values are {self.dtype}, not integers or floats.")
+            raise Refusal(f"its values are {self.dtype}. Save them as integers or real floats.")
         if min(self.shape) < 1:
             raise Refusal("the image has no pixels.")
         check_size(self.shape, self.dtype, self.streamed)

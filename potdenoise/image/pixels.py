@@ -29,6 +29,14 @@ def as_stored(values: Array, dtype: np.dtype) -> Array:
     return np.clip(rounded, *storable_range(dtype), out=rounded).astype(dtype)
 
 
+def native(pixels: Array) -> Array:
+    """The one layout that the kernels are compiled for. Numba has no 16- or 128-bit floats."""
+    dtype = pixels.dtype.newbyteorder("=")
+    if dtype.kind == "f":
+        dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
+    return np.require(pixels, dtype, ["C", "A", "W"])
+
+
 def unmasked(image: ArrayLike) -> Array:
     """A plain array. A masked one becomes floats, with NaN where it is masked."""
     if isinstance(image, np.ma.MaskedArray) and image.dtype.kind in "uif":

@@ -9,8 +9,8 @@ import numpy as np
 from potdenoise.arrays import Array
 from potdenoise.engine.arrays import denoise_array
 from potdenoise.engine.settings import Findings, Run, Settings
-from potdenoise.files.zarr_meaning import LETTERS, axis_role
 from potdenoise.image.axes import first_of_each
+from potdenoise.image.axis_names import LETTERS, axis_role
 from potdenoise.image.depth import FLOATS, array_in_type
 
 

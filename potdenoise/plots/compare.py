@@ -56,7 +56,7 @@ def comparison(noisy: Array, denoised: Array) -> Array:
     return np.asarray(sheet)
 
 
-def side_by_side(versions: dict[str, Array]) -> Array:
+def panel_sheet(versions: dict[str, Array]) -> Array:
     """Uint8 RGB: (height, width, 1 or 3) pictures in two columns, under their captions.
 
     A small part is enlarged by a whole number. None is reduced, which would hide its noise.

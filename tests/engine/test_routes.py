@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 import potdenoise
 from potdenoise.cli import app
 from potdenoise.engine import chunks
-from potdenoise.files.zarrs import writer as zarrs
 from potdenoise.files.tiff import streaming
+from potdenoise.files.zarrs import writer as zarrs
 
 
 @pytest.fixture(params=["grey", "colour"])

@@ -6,7 +6,7 @@ import numpy as np
 
 from potdenoise.arrays import Array
 from potdenoise.engine.bands.band_set import BandSet
-from potdenoise.engine.conversion import native
+from potdenoise.image.pixels import native
 from potdenoise.noise.estimation import estimate_from_patches
 from potdenoise.noise.model import NoiseModel
 from potdenoise.noise.sampling import read_sample

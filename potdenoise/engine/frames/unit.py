@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 
 from potdenoise.arrays import Array, Region
-from potdenoise.engine.conversion import mixed
 from potdenoise.engine.frames import motion
 from potdenoise.engine.frames.fusion import fused, unlikeness
 from potdenoise.engine.frames.groups import groups_over
 from potdenoise.engine.picture import Part, PictureUnit
+from potdenoise.engine.planes import mixed
 from potdenoise.engine.settings import Run
 from potdenoise.engine.survey import Survey
 from potdenoise.engine.unit import Block, Unit

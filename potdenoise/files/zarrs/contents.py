@@ -10,8 +10,8 @@ from typing import Any
 import zarr
 
 from potdenoise.files.formats import ZARR_MARKS, is_zarr
-from potdenoise.files.zarr_meaning import axis_role
 from potdenoise.files.zarrs.meaning import is_labels, roles_of
+from potdenoise.image.axis_names import axis_role
 
 METADATA_FILES = {*ZARR_MARKS, ".zattrs", ".zmetadata"}
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from potdenoise.files.zarr_meaning import CHANNELS, LETTERS, PAGES, axis_role
 from potdenoise.image.axes import Axes, first_of_each
+from potdenoise.image.axis_names import CHANNELS, LETTERS, PAGES, axis_role
 from potdenoise.image.holes import parse_nodata
 
 NODATA_ATTRIBUTES = ("_FillValue", "missing_value", "nodata", "_nodata")

@@ -9,8 +9,8 @@ from typing import Any
 
 import zarr
 
-from potdenoise.files.zarr_meaning import CHANNELS
 from potdenoise.files.zarrs.meaning import axes_of, is_labels, roles_of
+from potdenoise.image.axis_names import CHANNELS
 
 # CF's attributes that list the variables which describe another.
 REFERENCES = ("coordinates", "bounds", "ancillary_variables", "cell_measures", "formula_terms")

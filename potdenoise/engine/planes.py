@@ -27,14 +27,6 @@ def mixed(matrix: Array, planes: Array) -> Array:
     return result
 
 
-def native(pixels: Array) -> Array:
-    """The one layout that the kernels are compiled for. Numba has no 16- or 128-bit floats."""
-    dtype = pixels.dtype.newbyteorder("=")
-    if dtype.kind == "f":
-        dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
-    return np.require(pixels, dtype, ["C", "A", "W"])
-
-
 @kernel
 def _mix(matrix: Array, planes: Array, result: Array) -> None:
     for y in range(planes.shape[1]):
