@@ -9,12 +9,18 @@ from pathlib import Path
 
 from potdenoise.batch.streams import STREAM
 from potdenoise.files.finding import entries, is_folder, is_image
-from potdenoise.files.formats import BY_SUFFIX, FORMATS, RAW, ZARR, is_zarr, suffix_of
-from potdenoise.files.gzipped import has_gzip_name
+from potdenoise.files.formats import (
+    BY_SUFFIX,
+    FORMATS,
+    WRITTEN_AS,
+    ZARR,
+    is_zarr,
+    split_name,
+    suffix_of,
+)
 from potdenoise.files.unreadable import unreadable_kind
 
 MARK = "_denoised"
-DNG, *READ_ONLY = RAW.suffixes
 
 
 @dataclass(frozen=True)
@@ -91,8 +97,8 @@ def _format_suffix(name: str | None) -> str | None:
     suffix = f".{bare}" if f".{bare}" in BY_SUFFIX else by_name.get(bare)
     if suffix is None or BY_SUFFIX[suffix].becomes:
         raise ValueError(f"--format {name} is not known. Give one of {_known_suffixes()}.")
-    if suffix in READ_ONLY:
-        raise ValueError(f"--format {name} cannot be written. Give dng.")
+    if written := WRITTEN_AS.get(suffix):
+        raise ValueError(f"--format {name} cannot be written. Give {written[1:]}.")
     return suffix
 
 
@@ -122,8 +128,11 @@ def _output_suffix(output: Path, requested: str | None) -> str | None:
         if requested:
             return requested
         raise ValueError(f"{output}: the name must end in one of {_known_suffixes()}.")
-    if (suffix := suffix_of(output)) in READ_ONLY:
-        raise ValueError(f"{output}: camera raw is written only as DNG. End the name in .dng.")
+    if written := WRITTEN_AS.get(suffix := suffix_of(output)):
+        raise ValueError(
+            f"{output}: {BY_SUFFIX[suffix].name} is written only as {written[1:].upper()}. "
+            f"End the name in {written}."
+        )
     if requested and BY_SUFFIX[requested] != BY_SUFFIX[suffix]:
         raise ValueError(f"{output}: the name contradicts --format {requested[1:]}.")
     return suffix
@@ -147,10 +156,10 @@ def _sources(
                 found.setdefault(entry, entry.relative_to(path))
             elif kind := unreadable_kind(entry):
                 plan.unreadable.append(kind)
-    stems = {(source.parent, _split(source)[0]) for source in found}
+    stems = {(source.parent, split_name(source)[0]) for source in found}
     named, seen = set(inputs), set()
     for source, relative in found.items():
-        stem = _split(source)[0]
+        stem = split_name(source)[0]
         # A shell's *.png names earlier outputs too; their originals beside them give them away.
         has_original = (source.parent, stem.removesuffix(MARK)) in stems
         signs = (has_original, source not in named)
@@ -161,21 +170,13 @@ def _sources(
             yield source, relative
 
 
-def _split(path: Path) -> tuple[str, str]:
-    """A name's stem and ending. Readers know OME files by the whole of `.ome.tif`."""
-    inner = Path(path.stem)
-    if inner.suffix.lower() in (".ome", ".fits") or has_gzip_name(path):
-        return inner.stem, inner.suffix + path.suffix
-    return path.stem, path.suffix
-
-
 def _chosen_name(
     source: Path, relative: Path, folder: Path | None, suffix: str | None, mark: str
 ) -> Path:
     if source.name in ("", ".."):
         source = source.resolve()
         relative = Path(source.name)
-    stem, ending = _split(source)
+    stem, ending = split_name(source)
     own = BY_SUFFIX.get(suffix_of(source))
     if own and own.becomes and (not suffix or own.becomes.endswith(suffix)):
         ending = own.becomes
@@ -183,8 +184,8 @@ def _chosen_name(
         ending = suffix
     elif suffix:
         ending = ending[: -len(suffix_of(source))] + suffix
-    elif ending.lower() in READ_ONLY:
-        ending = DNG
+    else:
+        ending = WRITTEN_AS.get(ending.lower(), ending)
     if folder:
         return folder / relative.with_name(stem + ending)
     return source.with_name(stem + mark + ending)

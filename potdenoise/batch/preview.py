@@ -8,12 +8,8 @@ from potdenoise.batch.options import Options
 from potdenoise.batch.streams import as_file
 from potdenoise.engine.result import Result
 from potdenoise.engine.settings import Run
-from potdenoise.files.converting import upright
-from potdenoise.files.exif import orientation
-from potdenoise.files.formats import RAW, Format
 from potdenoise.files.reading import open_image
-from potdenoise.image.image import Image, Page
-from potdenoise.image.samples import straighten, viewable
+from potdenoise.files.viewing import viewed
 
 SHARES = (0.7, 1, 1.5)  # of the strength that was asked for
 
@@ -38,15 +34,5 @@ def preview_of(source: Path, region: Region, options: Options, threads: int | No
             strength = share * options.settings.strength
             settings = replace(options.settings, strength=strength, keep_sample=False)
             run = Run.begin(settings, threads)
-            after[strength] = _part(format, Result(image, run).image, region)
-        return Preview(_part(format, image, region), after, next(iter(run.findings.noise), 0.0))
-
-
-def _part(format: Format, image: Image, region: Region) -> Array:
-    if format == RAW:
-        return RAW.codec.viewed(image, region)
-    page = image.main_pages[0]
-    part = viewable(straighten(page.open()[region], page), page)[0]
-    part = part.reshape(*part.shape[:2], -1)
-    turn = orientation(image.metadata().exif)
-    return upright(Page.plain(part.shape, part.dtype, lambda: part), turn).load()
+            after[strength] = viewed(format, Result(image, run).image, region)
+        return Preview(viewed(format, image, region), after, next(iter(run.findings.noise), 0.0))

@@ -12,10 +12,10 @@ from potdenoise.batch.streams import STREAM, as_file, output_file
 from potdenoise.engine.result import Result
 from potdenoise.engine.settings import Findings, Run
 from potdenoise.files.converting import check_conversion, converted
-from potdenoise.files.copying import copy_over, copy_sidecars
-from potdenoise.files.formats import BY_SUFFIX, RAW, ZARR, Format
-from potdenoise.files.gzipped import has_gzip_name, is_gzipped
+from potdenoise.files.copying import copy_over, copy_sidecars, stored_alike
+from potdenoise.files.formats import BY_SUFFIX, ZARR, Format
 from potdenoise.files.reading import open_image
+from potdenoise.files.viewing import shown
 from potdenoise.image.depth import in_floats, in_type
 from potdenoise.image.image import Image, Refusal
 from potdenoise.image.samples import viewable
@@ -47,18 +47,19 @@ def run_task(
             ):
                 run = Run.begin(options.settings, threads, lambda done: progress(done / total))
                 result, lost = Result(image, run), []
-                alike = target == source and _stored_alike(path, source, image, task, options)
+                alike = target == source and stored_alike(
+                    path, source, image, task.output, options.quality
+                )
                 if alike and not result.changes_anything():
                     _copy(image, path, temporary, run)
                 elif write:
                     write(result, run.findings, temporary)
                 else:
                     lost = write_image(result.image, source, target, task, options, temporary)
-                if source == RAW and run.findings.sample:
-                    run.findings.sample = RAW.codec.shown(image, run.findings.sample)
+                if run.findings.sample:
+                    run.findings.sample = shown(source, image, run.findings.sample)
         if STREAM not in (task.source, task.output):
-            adapt = RAW.codec.sidecar_for(target == RAW) if source == RAW else bytes
-            lost = lost + copy_sidecars(task.source, task.output, options.force, adapt)
+            lost = lost + copy_sidecars(task.source, task.output, source, target, options.force)
         run.findings.note_lost(lost)
         return run.findings
 
@@ -79,13 +80,6 @@ def write_image(
     output = replace(output, destination=task.output)
     target.codec.write(output, path, options.quality)
     return output.lost
-
-
-def _stored_alike(path: Path, format: Format, image: Image, task: Task, options: Options) -> bool:
-    """Whether the input's own bytes would do as the output, if no pixel were to change."""
-    recoded = options.quality and (image.lossy or format.name in ("WebP", "HEIC"))
-    repacked = is_gzipped(path) != has_gzip_name(task.output)
-    return not (recoded or repacked or image.retyped or format == RAW)
 
 
 def _copy(image: Image, source: Path, output: Path, run: Run) -> None:

@@ -2,10 +2,23 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from potdenoise.atomic import replacing
+from potdenoise.files.formats import RAW, Format
+from potdenoise.files.gzipped import has_gzip_name, is_gzipped
+from potdenoise.image.image import Image
+
+
+def stored_alike(
+    path: Path, format: Format, image: Image, output: Path, quality: int | None
+) -> bool:
+    """Whether the input's own bytes would do as an output in its format, if no pixel changed."""
+    recoded = quality and (image.lossy or format.turns_lossy)
+    repacked = is_gzipped(path) != has_gzip_name(output)
+    # Any raw file is to become a DNG of 16 bits.
+    return not (recoded or repacked or image.retyped or format == RAW)
 
 
 def copy_over(source: Path, written: Path) -> None:
@@ -19,10 +32,9 @@ def copy_over(source: Path, written: Path) -> None:
             shutil.copyfile(Path(folder, name), inside / name)
 
 
-def copy_sidecars(
-    source: Path, output: Path, force: bool, adapt: Callable[[bytes], bytes | None] = bytes
-) -> list[str]:
-    """Returns what was not carried over. `adapt` gives None for a sidecar that would mislead."""
+def copy_sidecars(source: Path, output: Path, old: Format, new: Format, force: bool) -> list[str]:
+    """Returns what was not carried over."""
+    adapt = RAW.codec.sidecar_for(new == RAW) if old == RAW else bytes
     lost = []
     for sidecar, target in _sidecars(source, output):
         try:

@@ -34,6 +34,7 @@ class Format:
     mixed_pages: bool = False
     streams: bool = False  # writes a page without holding it whole
     bilevel_only: bool = False
+    turns_lossy: bool = False  # a given quality applies to a lossless file too
     longest_side: int = 2**31 - 1
     metadata: tuple[str, ...] = ()
     converts: bool = True  # other formats can be written as this one
@@ -76,7 +77,7 @@ FORMATS = (
     Format("JPEG", "jpeg", (".jpg", ".jpeg", ".jpe", ".jfif"), rb"\xff\xd8\xff", BYTES,
            (*PLAIN, "CMYK"), longest_side=65500, metadata=METADATA),
     Format("WebP", "webp", (".webp",), rb"RIFF....WEBP", BYTES, alpha=True, longest_side=16383,
-           metadata=("icc", "exif", "xmp")),
+           turns_lossy=True, metadata=("icc", "exif", "xmp")),
     Format("BMP", "bmp", (".bmp", ".dib"), rb"BM.{12}[\x0c-\x7c]\0\0\0", BYTES,
            metadata=("icc", "dpi")),
     Format("PBM", "netpbm", (".pbm",), rb"P[14]\s", BYTES, ("grey",), bilevel_only=True,
@@ -90,7 +91,7 @@ FORMATS = (
     Format("FITS", "fits", (".fits", ".fit", ".fts", ".fz"), rb"SIMPLE  =", NUMBERS,
            (*PLAIN, "other"), bands=True, stacks=True, nodata=True, mosaic=True),
     Format("HEIC", "heic", (".heic", ".heif", ".hif"), rb"....ftyp(he[iv][cxms]|m[is]f1)", BYTES,
-           alpha=True, longest_side=16384, metadata=("icc", "exif", "xmp")),
+           alpha=True, longest_side=16384, turns_lossy=True, metadata=("icc", "exif", "xmp")),
     ZARR,
     RAW,
     # Before it had a stamp, MRC was known by its sizes, its mode and the order of its axes.
@@ -106,6 +107,7 @@ FORMATS = (
 )
 # fmt: on
 BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes}
+WRITTEN_AS = dict.fromkeys(RAW_SUFFIXES[1:], RAW_SUFFIXES[0])  # endings that are only read
 ZARR_MARKS = ("zarr.json", ".zarray", ".zgroup")
 
 
@@ -113,6 +115,14 @@ def suffix_of(path: Path) -> str:
     """In lower case, and with what comes before a last .gz."""
     inner = Path(path.stem).suffix if has_gzip_name(path) else ""
     return (inner + path.suffix).lower()
+
+
+def split_name(path: Path) -> tuple[str, str]:
+    """A name's stem and ending. Readers know OME files by the whole of `.ome.tif`."""
+    inner = Path(path.stem)
+    if inner.suffix.lower() in (".ome", ".fits") or has_gzip_name(path):
+        return inner.stem, inner.suffix + path.suffix
+    return path.stem, path.suffix
 
 
 def is_zarr(path: Path) -> bool:

@@ -38,6 +38,15 @@ def test_a_given_quality_is_heeded_all_the_same(denoise_files, photo):
     assert Path("out.jpg").stat().st_size < Path("in.jpg").stat().st_size / 2
 
 
+@pytest.mark.parametrize(("suffix", "copied"), [("webp", False), ("png", True)])
+def test_a_quality_recodes_a_lossless_file_only_if_it_can_be_lossy(
+    denoise_files, photo, suffix, copied
+):
+    Image.fromarray(photo).save(source := f"in.{suffix}", lossless=True)
+    denoise_files(source, "-o", output := f"out.{suffix}", "--strength", 0, "--quality", 20)
+    assert (content(output) == content(source)) == copied
+
+
 @pytest.fixture
 def with_sidecars(denoise_files, photo):
     Image.fromarray(photo).save("a.jpg")
