@@ -12,9 +12,10 @@ from potdenoise.batch.streams import STREAM, as_file, output_file
 from potdenoise.engine.result import Result
 from potdenoise.engine.settings import Findings, Run
 from potdenoise.files.converting import check_conversion, converted
-from potdenoise.files.copying import copy_over, copy_sidecars, stored_alike
+from potdenoise.files.copying import copy_over, stored_alike
 from potdenoise.files.formats import BY_SUFFIX, ZARR, Format
 from potdenoise.files.reading import open_image
+from potdenoise.files.sidecars import copy_sidecars
 from potdenoise.files.viewing import shown
 from potdenoise.image.depth import in_floats, in_type
 from potdenoise.image.image import Image, Refusal
@@ -59,7 +60,8 @@ def run_task(
                 if run.findings.sample:
                     run.findings.sample = shown(source, image, run.findings.sample)
         if STREAM not in (task.source, task.output):
-            lost = lost + copy_sidecars(task.source, task.output, source, target, options.force)
+            left = copy_sidecars(image, task.source, task.output, source, target, options.force)
+            lost = lost + left
         run.findings.note_lost(lost)
         return run.findings
 

@@ -49,8 +49,7 @@ def converted(image: Image, source: Format, target: Format, anew: bool = False) 
     image = _developed(image, source, target)
     pages = [straightened(page) for page in image.main_pages]
     metadata, lost = _metadata_for(target, image.metadata(), pages[0].colour == "grey")
-    # An array keeps its indices. A picture that cannot say which way is up is turned.
-    if "exif" not in target.metadata and not target.stacks:
+    if _is_stored_upright(target):
         turn = exif.orientation(metadata.exif)
         pages = [upright(page, turn) for page in pages]
         if metadata.dpi and turn > 4:
@@ -70,6 +69,19 @@ def converted(image: Image, source: Format, target: Format, anew: bool = False) 
         metadata=lambda: metadata,
         lost=list(dict.fromkeys([*image.lost, *lost, *metadata.others])),
     )
+
+
+def _is_stored_upright(target: Format) -> bool:
+    """An array keeps its indices. A picture that cannot say which way is up is turned."""
+    return "exif" not in target.metadata and not target.stacks
+
+
+def moves_pixels(image: Image, source: Format, target: Format) -> bool:
+    """Whether a map's reader would find them elsewhere. It counts FITS's rows from the bottom."""
+    if target == source:
+        return False
+    turned = _is_stored_upright(target) and exif.orientation(image.metadata().exif) != 1
+    return turned or source == RAW or "FITS" in (source.name, target.name)
 
 
 def _metadata_for(target: Format, metadata: Metadata, grey: bool) -> tuple[Metadata, list[str]]:

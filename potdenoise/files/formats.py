@@ -12,6 +12,7 @@ BYTES = ("uint8",)
 WORDS = ("uint8", "uint16")
 NUMBERS = (*WORDS, "uint32", "uint64", "int8", "int16", "int32", "int64", "float32", "float64")
 PLAIN = ("grey", "RGB")
+LIVE_PHOTO = (".mov",)
 METADATA = ("icc", "exif", "xmp", "dpi", "comment")
 
 
@@ -37,6 +38,7 @@ class Format:
     turns_lossy: bool = False  # a given quality applies to a lossless file too
     longest_side: int = 2**31 - 1
     metadata: tuple[str, ...] = ()
+    companions: tuple[str, ...] = ()  # the endings of files that belong with one of the same stem
     converts: bool = True  # other formats can be written as this one
     becomes: str = ""  # the ending of its outputs, if it is only ever read
 
@@ -75,7 +77,7 @@ FORMATS = (
            colours=(*PLAIN, "CMYK", "Lab", "other"), alpha=True, bands=True, stacks=True,
            nodata=True, mixed_pages=True, streams=True, metadata=(*METADATA, "calibrations")),
     Format("JPEG", "jpeg", (".jpg", ".jpeg", ".jpe", ".jfif"), rb"\xff\xd8\xff", BYTES,
-           (*PLAIN, "CMYK"), longest_side=65500, metadata=METADATA),
+           (*PLAIN, "CMYK"), longest_side=65500, metadata=METADATA, companions=LIVE_PHOTO),
     Format("WebP", "webp", (".webp",), rb"RIFF....WEBP", BYTES, alpha=True, longest_side=16383,
            turns_lossy=True, metadata=("icc", "exif", "xmp")),
     Format("BMP", "bmp", (".bmp", ".dib"), rb"BM.{12}[\x0c-\x7c]\0\0\0", BYTES,
@@ -91,7 +93,8 @@ FORMATS = (
     Format("FITS", "fits", (".fits", ".fit", ".fts", ".fz"), rb"SIMPLE  =", NUMBERS,
            (*PLAIN, "other"), bands=True, stacks=True, nodata=True, mosaic=True),
     Format("HEIC", "heic", (".heic", ".heif", ".hif"), rb"....ftyp(he[iv][cxms]|m[is]f1)", BYTES,
-           alpha=True, longest_side=16384, turns_lossy=True, metadata=("icc", "exif", "xmp")),
+           alpha=True, longest_side=16384, turns_lossy=True, metadata=("icc", "exif", "xmp"),
+           companions=LIVE_PHOTO),
     ZARR,
     RAW,
     # Before it had a stamp, MRC was known by its sizes, its mode and the order of its axes.
@@ -100,7 +103,7 @@ FORMATS = (
            rb".{208}MAP[ \0]|(..\0\0){3}[\0\x01\x02\x06]\0\0\0.{48}\x01\0\0\0\x02\0\0\0\x03\0\0\0",
            converts=False),
     Format("NIfTI", "microscopy.nifti", (".nii", ".nii.gz"), rb".{344}n\+1\0|....n\+2\0",
-           converts=False),
+           companions=(".bval", ".bvec", ".json"), converts=False),
     Format("ND2", "microscopy.nd2", (".nd2",), rb"\xda\xce\xbe\x0a", becomes=".ome.tif"),
     Format("CZI", "microscopy.czi", (".czi",), rb"ZISRAWFILE", becomes=".ome.tif"),
     Format("LIF", "microscopy.lif", (".lif",), rb"p\0\0\0....\*....<\0", becomes=".ome.tif"),

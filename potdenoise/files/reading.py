@@ -9,6 +9,7 @@ from pathlib import Path
 
 from potdenoise.arrays import Array, Sliceable
 from potdenoise.files.formats import RAW, Format
+from potdenoise.files.maps import with_auxiliary_nodata
 from potdenoise.files.recognising import recognise
 from potdenoise.image.axes import with_axes
 from potdenoise.image.image import Image, Page, Refusal, naming
@@ -39,6 +40,7 @@ def open_image(path: Path, axes: str | None = None) -> tuple[Format, Image]:
             image = codec.read(path, axes)
         else:
             image = with_axes(codec.read(path), axes) if axes else codec.read(path)
+    image = with_auxiliary_nodata(image, path)
     return format, replace(
         image,
         pages=[_guarded(page, format) for page in image.pages],

@@ -10,7 +10,7 @@ import numpy as np
 
 from potdenoise.arrays import Array
 from potdenoise.extras import needs_extra
-from potdenoise.files.formats import suffix_of
+from potdenoise.files.formats import split_name
 from potdenoise.files.microscopy.volumes import Volume, writing
 from potdenoise.files.wording import LABELS_COPIED
 from potdenoise.image.calibration import Calibration
@@ -107,7 +107,7 @@ def _scaling(header: Any) -> tuple[float, float] | None:
 
 def _runs_in_time(path: Path, header: Any) -> bool:
     """The fourth axis may also count frequencies, or a diffusion scan's gradients."""
-    gradients = path.with_name(path.name[: -len(suffix_of(path)) or None] + ".bval")
+    gradients = path.with_name(split_name(path)[0] + ".bval")
     return int(header["xyzt_units"]) & TIME_BITS in (0, *SECONDS) and not gradients.exists()
 
 

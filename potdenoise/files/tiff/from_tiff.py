@@ -11,7 +11,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TIFF
 from potdenoise.arrays import Array
 from potdenoise.files.jpeg import DEFAULT_QUALITY
 from potdenoise.files.tags.codes import Code
-from potdenoise.files.tiff import retyping, triples
+from potdenoise.files.tiff import gdal, retyping, triples
 from potdenoise.files.tiff.drafts import TILE, Draft
 from potdenoise.files.tiff.pixels import flipped, is_plain, stored_page, without_mask
 from potdenoise.files.tiff.reader import Plane, Source
@@ -58,6 +58,7 @@ def drafts_from_tiff(
             **_compression(page, old, source.path, quality),
         }
         kept = [tag for tag in source.tags_of(plane) if tag.code not in CODING_TAGS]
+        kept = [gdal.without_statistics(tag) for tag in kept]
         if page.stretch:
             kept = retyping.retyped(kept, page, old)
         if in_a_row:

@@ -1,6 +1,7 @@
 """GDAL's own tags: the no-data value, and a list of further items in XML."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from potdenoise.files.tags.packing import Tag
 from potdenoise.image.holes import parse_nodata
 
 SCALE = re.compile(rb'(?<=role="scale">)[-+\d.eE]+')  # from stored values to physical ones
+STATISTIC = re.compile(rb'\s*<Item name="STATISTICS_[^>]*>[^<]*</Item>')
 
 
 def nodata_of(directory: Any, dtype: np.dtype) -> float | None:
@@ -23,6 +25,13 @@ def nodata_of(directory: Any, dtype: np.dtype) -> float | None:
 
 def nodata_tag(value: float) -> Tag:
     return Tag(Code.GDAL_NODATA, ASCII, f"{value}\0".encode())
+
+
+def without_statistics(tag: Tag) -> Tag:
+    """GDAL would go on giving those of the noisy pixels."""
+    if tag.code != Code.GDAL_METADATA or not isinstance(tag.value, bytes):
+        return tag
+    return replace(tag, value=STATISTIC.sub(b"", tag.value))
 
 
 def stretched(items: bytes, stretch: float) -> bytes:

@@ -12,6 +12,7 @@ from potdenoise.files.tags.packing import Dialect
 from potdenoise.files.tiff.drafts import write_draft
 from potdenoise.files.tiff.from_others import drafts_from_others
 from potdenoise.files.tiff.from_tiff import drafts_from_tiff, page_as_stored
+from potdenoise.files.tiff.gdal import without_statistics
 from potdenoise.files.tiff.palettes import has_palette
 from potdenoise.files.tiff.pixels import is_plain
 from potdenoise.files.tiff.reader import Plane, Source
@@ -22,7 +23,7 @@ LARGEST_CLASSIC = 2**32 - 2**28  # bytes of pixels that leave room for the tags
 
 def write(image: Image, path: Path, quality: int | None) -> None:
     source = image.native
-    if source and not image.retyped and all(map(_can_overwrite, image.pages, source.planes)):
+    if source and _tags_hold(image, source) and all(map(_can_overwrite, image.pages, source.planes)):
         _overwrite(image, source, path)
     else:
         _rewrite(image, source, path, quality)
@@ -42,6 +43,12 @@ def _rewrite(image: Image, source: Source | None, path: Path, quality: int | Non
     with TiffWriter(path, bigtiff=dialect.big, byteorder=order, ome=False, shaped=False) as writer:
         for draft in drafts:
             write_draft(writer, draft, dialect)
+
+
+def _tags_hold(image: Image, source: Source) -> bool:
+    """Whether the old tags are still true of the new pixels."""
+    tags = source.tags_of(source.planes[0])
+    return not image.retyped and tags == [without_statistics(tag) for tag in tags]
 
 
 def _can_overwrite(page: Page, plane: Plane) -> bool:

@@ -29,6 +29,13 @@ def test_a_folder_keeps_raw_and_jpeg_pairs_and_their_sidecars(
     assert "2 passed over" in denoise_files(".", "--skip-existing").stderr
 
 
+def test_even_force_leaves_the_inputs_own_sidecar(expose, make_dng, denoise_files):
+    make_dng(expose()[1], name="IMG.NEF")
+    Path("IMG.xmp").write_bytes(HISTORY)
+    assert "IMG.xmp, as the input" in denoise_files("IMG.NEF", "-o", "IMG.dng", "--force").stderr
+    assert Path("IMG.xmp").read_bytes() == HISTORY
+
+
 def test_a_developed_picture_is_upright_cropped_and_balanced(make_dng, denoise_files, rng):
     grey = np.tile([[500, 1000], [1000, 625]], (48, 64))
     grey[:, :64] //= 4
