@@ -35,7 +35,9 @@ def recognise(path: Path) -> Format:
         format = _by_signature(unzipped_start(path, SIGNATURE_BYTES))
         if format and format.suffixes[-1].endswith(".gz"):
             return format
-        raise Refusal("only MRC and NIfTI are read while gzipped. Unpack it with gunzip first.")
+        raise Refusal(
+            "only FITS, MRC and NIfTI are read while gzipped. Unpack it with gunzip first."
+        )
     if _is_raw(path, start):
         return RAW
     if not (kind := by_content(start)):  # asked first, since AVIF may begin as HEIC does

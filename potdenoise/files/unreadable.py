@@ -21,11 +21,10 @@ SIGNATURES = {
 }
 # fmt: off
 SUFFIXES = (
-    ".avif", ".dcm", ".dds", ".dm3", ".dm4", ".dpx", ".exr", ".fit.gz",
-    ".fits.gz", ".gif", ".hdr", ".ico", ".ims", ".j2k", ".jp2", ".jxl", ".jxr", ".lsm",
-    ".mha", ".mrxs", ".ndpi", ".nrrd", ".oib", ".oir", ".pcx",
-    ".psb", ".psd", ".qoi", ".qptiff", ".scn", ".ser", ".sgi", ".stk", ".svs", ".tga", ".vsi",
-    ".xcf", ".xisf", ".zvi",
+    ".avif", ".dcm", ".dds", ".dm3", ".dm4", ".dpx", ".exr", ".gif", ".hdr", ".ico", ".ims",
+    ".j2k", ".jp2", ".jxl", ".jxr", ".lsm", ".mha", ".mrxs", ".ndpi", ".nrrd", ".oib", ".oir",
+    ".pcx", ".psb", ".psd", ".qoi", ".qptiff", ".scn", ".ser", ".sgi", ".stk", ".svs", ".tga",
+    ".vsi", ".xcf", ".xisf", ".zvi",
 )
 # fmt: on
 

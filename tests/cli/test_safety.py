@@ -91,11 +91,11 @@ def test_other_formats_are_named_and_counted(denoise_files, photo):
     np.save("a.npy", photo)
     Path("download.heic").write_bytes(b"\0\0\0\x1cftypmif1\0\0\0\0mif1avifmiaf")
     Path("IM0001").write_bytes(bytes(128) + b"DICM")
-    Path("m31.fits.gz").write_bytes(b"\x1f\x8b")
+    Path("m31.xisf").write_bytes(b"XISF0100")
     Path("notes.txt").write_text("no image")
     assert denoise_files(".", "-o", "out", status=1).stderr.splitlines()[-2:] == [
         "download.heic: AVIF is not a supported format. Convert the file to TIFF or PNG first.",
-        "1 denoised, 1 failed, 2 in formats that cannot be read (.fits.gz, DICOM).",
+        "1 denoised, 1 failed, 2 in formats that cannot be read (.xisf, DICOM).",
     ]
 
 

@@ -1,3 +1,5 @@
+import gzip
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -120,3 +122,34 @@ def test_cards_that_break_the_standard_stay_as_they_are(denoise_files, sky, opti
     Path("in.fits").write_bytes(content[:start] + cards + content[start + len(cards) :])
     denoise_files("in.fits", "-o", "out.fits", *options)
     assert cards in Path("out.fits").read_bytes()
+
+
+@pytest.mark.parametrize("ending", [".fits.gz", ".fit.gz", ".FTS.GZ"])
+def test_a_gzipped_file_gives_what_the_plain_one_does(denoise_files, sky, ending):
+    units = [fits.ImageHDU(sky, name="ERR"), fits.CompImageHDU(sky.astype("i2"), name="SCI")]
+    fits.HDUList([fits.PrimaryHDU(np.stack([sky, sky[::-1]])), *units]).writeto(
+        "a.fits", checksum=True
+    )
+    Path(f"b{ending}").write_bytes(gzip.compress(Path("a.fits").read_bytes()))
+    denoise_files(".", "--sigma", 20)
+    result = gzip.decompress(Path(f"b_denoised{ending}").read_bytes())
+    assert result == Path("a_denoised.fits").read_bytes()
+    assert (fits.getdata("a_denoised.fits")[0] == expected(sky)).all()
+
+
+def test_the_name_of_the_output_says_whether_it_is_gzipped(denoise_files, sky):
+    np.save("a.npy", sky)
+    for source, output in pairwise(["a.npy", "b.fits.gz", "c.fits", "d.fit.gz", "e.npy"]):
+        denoise_files(source, "-o", output, "--strength", 0)
+    plain = Path("c.fits").read_bytes()
+    assert all(gzip.decompress(Path(n).read_bytes()) == plain for n in ("b.fits.gz", "d.fit.gz"))
+    assert (np.load("e.npy") == sky).all()
+
+
+def test_a_gzipped_file_that_is_cut_is_refused(denoise_files, sky):
+    fits.writeto("whole.fits", sky)
+    whole = Path("whole.fits").read_bytes()
+    for cut in (gzip.compress(whole)[:-2000], gzip.compress(whole[:9000])):
+        Path("in.fits.gz").write_bytes(cut)
+        (line,) = denoise_files("in.fits.gz", status=1).stderr.splitlines()
+        assert "damaged" in line and not Path("in_denoised.fits.gz").exists()

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from astropy.io import fits
@@ -12,6 +12,7 @@ from astropy.io import fits
 from potdenoise.arrays import Array
 from potdenoise.files.fits.scaling import Scaling
 from potdenoise.files.fits.science import pictures_among
+from potdenoise.files.gzipped import Unpacked
 from potdenoise.files.wording import passed_over
 from potdenoise.image.axes import first_of_each
 from potdenoise.image.bayer import PATTERNS, shifted
@@ -26,25 +27,25 @@ KINDS = {
 
 @dataclass(frozen=True)
 class Source:
-    path: Path
+    file: Unpacked
     pictures: list[int]  # the numbers of their units
 
 
 def read(path: Path) -> Image:
-    _check_whole(path)
-    with open_units(path) as units:
+    _check_whole(file := Unpacked(path))
+    with open_units(file.open()) as units:
         images = {number: unit for number, unit in enumerate(units) if _is_image(unit)}
         if not images:
             raise Refusal("this FITS file holds no image.")
         chosen = pictures_among(images)
-        pages = [page for number in chosen for page in _pages(path, number, units[number])]
+        pages = [page for number in chosen for page in _pages(file, number, units[number])]
         layouts = [_layout(units[number]) for number in chosen]
         others = [
             unit.name or str(number) for number, unit in images.items() if number not in chosen
         ]
     image = Image(
         pages,
-        Source(path, chosen),
+        Source(file, chosen),
         lambda: Metadata(others=("the FITS headers and other extensions",)),
         notes=passed_over("Extensions", others),
     )
@@ -58,30 +59,30 @@ def _layout(unit: Any) -> Layout:
     return stack, first_of_each(names)
 
 
-def open_units(path: Any, packed: bool = False) -> Any:
+def open_units(file: IO[bytes], packed: bool = False) -> Any:
     """With values as they are stored and, if `packed`, compressed images as the tables they are."""
     return fits.open(
-        path,
+        file,
         do_not_scale_image_data=True,
         ignore_missing_end=True,
         disable_image_compression=packed,
     )
 
 
-def stored_plane(path: Path, number: int, index: tuple[int, ...]) -> Array:
-    with open_units(path) as units:
+def stored_plane(file: Unpacked, number: int, index: tuple[int, ...]) -> Array:
+    with open_units(file.open()) as units:
         return np.array(
             units[number].section[(*index, ...)], Scaling.of(units[number].header).stored
         )
 
 
-def _check_whole(path: Path) -> None:
+def _check_whole(unpacked: Unpacked) -> None:
     """astropy stops at a header that is cut short as it would at the end of the file.
 
     Some programs leave out the last padding, and some add bytes after it. Neither is a cut.
     """
-    with open_units(path, packed=True) as units, path.open("rb") as file:
-        last, size = units[-1], path.stat().st_size
+    with unpacked.open() as file, open_units(file, packed=True) as units:
+        last, size = units[-1], unpacked.size
         place = last.fileinfo()
         file.seek(end := place["datLoc"] + place["datSpan"])
         following = file.read(8)
@@ -98,12 +99,12 @@ def _is_image(unit: Any) -> bool:
     return unit.is_image and len(unit.shape) >= 2 and 0 not in unit.shape
 
 
-def _pages(path: Path, number: int, unit: Any) -> list[Page]:
+def _pages(file: Unpacked, number: int, unit: Any) -> list[Page]:
     scaling = Scaling.of(unit.header)
     check_count(math.prod(unit.shape[:-2]))
 
     def decode(index: tuple[int, ...]) -> Array:
-        return scaling.physical(stored_plane(path, number, index))[..., None]
+        return scaling.physical(stored_plane(file, number, index))[..., None]
 
     shape, mosaic = (unit.shape[-2], unit.shape[-1], 1), _mosaic(unit)
     return [

@@ -15,6 +15,7 @@ from potdenoise.files.fits.cards import RECORD, Cards
 from potdenoise.files.fits.compression import recompressed
 from potdenoise.files.fits.reader import Source, open_units, stored_plane
 from potdenoise.files.fits.scaling import Scaling
+from potdenoise.files.gzipped import Unpacked, writing
 from potdenoise.files.wording import HISTORY
 from potdenoise.image.holes import holes
 from potdenoise.image.image import Image, Page
@@ -30,10 +31,10 @@ def write(image: Image, path: Path, quality: int | None) -> None:
         return
     pages = iter(image.pages)
     with (
-        open_units(source.path) as units,
-        open_units(source.path, packed=True) as tables,
-        source.path.open("rb") as old,
-        path.open("w+b") as new,
+        open_units(source.file.open()) as units,
+        open_units(source.file.open(), packed=True) as tables,
+        source.file.open() as old,
+        writing(image, path) as new,
     ):
         copied = 0
         for number in source.pictures:
@@ -43,7 +44,7 @@ def write(image: Image, path: Path, quality: int | None) -> None:
                 planes = _retyped_planes(own)
                 _retype(cards, unit.header, own[0])
             else:
-                planes = _stored_planes(source.path, number, unit, own)
+                planes = _stored_planes(source.file, number, unit, own)
             parts: Any = (plane.astype(plane.dtype.newbyteorder(">")).data for plane in planes)
             if isinstance(unit, fits.CompImageHDU):
                 values = np.array(list(planes)).reshape(unit.shape)
@@ -71,10 +72,10 @@ def _write_unit(file: IO[bytes], cards: Cards, parts: Iterable[bytes]) -> None:
     file.seek(end)
 
 
-def _stored_planes(path: Path, number: int, unit: Any, pages: list[Page]) -> Iterator[Array]:
+def _stored_planes(file: Unpacked, number: int, unit: Any, pages: list[Page]) -> Iterator[Array]:
     scaling = Scaling.of(unit.header)
     for index, page in zip(np.ndindex(unit.shape[:-2]), pages, strict=True):
-        plane = stored_plane(path, number, index)
+        plane = stored_plane(file, number, index)
         scaling.store(page.load()[..., 0], plane)
         yield plane
 
@@ -115,4 +116,5 @@ def _write_new(image: Image, path: Path) -> None:
         unit.header["BAYERPAT"] = first.mosaic
     if first.denoised:
         unit.header.add_history(HISTORY)
-    unit.writeto(path)
+    with writing(image, path) as file:
+        unit.writeto(file)

@@ -11,7 +11,8 @@ import numpy as np
 from potdenoise.arrays import Array
 from potdenoise.extras import needs_extra
 from potdenoise.files.formats import suffix_of
-from potdenoise.files.microscopy.volumes import Volume, writing
+from potdenoise.files.gzipped import writing
+from potdenoise.files.microscopy.volumes import Volume
 from potdenoise.files.wording import HISTORY
 from potdenoise.image.calibration import Calibration
 from potdenoise.image.image import Image, Metadata, Page, Refusal

@@ -23,7 +23,11 @@ LARGEST_CLASSIC = 2**32 - 2**28  # bytes of pixels that leave room for the tags
 
 def write(image: Image, path: Path, quality: int | None) -> None:
     source = image.native
-    if source and _tags_hold(image, source) and all(map(_can_overwrite, image.pages, source.planes)):
+    if (
+        source
+        and _tags_hold(image, source)
+        and all(map(_can_overwrite, image.pages, source.planes))
+    ):
         _overwrite(image, source, path)
     else:
         _rewrite(image, source, path, quality)
