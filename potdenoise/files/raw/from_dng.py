@@ -97,7 +97,7 @@ class Dng:
             first, main = first.without(ON_THE_VALUES), main.only(ON_THE_VALUES)
         for code in first.tags.keys() & {Code.VERSION, Code.BACKWARD_VERSION}:
             first.put(code, BYTE, max(tuple(first.data(code)), EARLIEST_VERSION))
-        lost = self.lost + ["extra camera profiles"] * (Code.EXTRA_PROFILES in self.first.tags)
+        lost = ["extra camera profiles"] * (Code.EXTRA_PROFILES in self.first.tags)
         levels = value_tags(sensor, main.order).only(LEVELS)
         if Code.PATTERN in main.tags and not sensor.pattern.size:
             if self._stored_opcodes or opcodes.parsed(main.data(Code.LINEAR_OPCODES)):

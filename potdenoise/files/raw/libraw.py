@@ -39,6 +39,16 @@ def unpacked_from(file: IO[bytes]) -> Any:
     return raw
 
 
+def has_more_frames(path: Path) -> bool:
+    """rawpy hides LibRaw's count, but a frame beyond it is refused before any decoding."""
+    with path.open("rb") as file, rawpy.imread(file, shot_select=1) as raw:  # type: ignore[arg-type]
+        try:
+            raw.unpack()
+        except rawpy.LibRawError as error:
+            return not isinstance(error, rawpy.LibRawRequestForNonexistentImageError)
+    return True
+
+
 def _check_whole(file: IO[bytes]) -> None:
     """LibRaw would print a line of its own. A CR2's header leads to the length of its values."""
     if re.match(RAW_SIGNATURES["CR2"], header := file.read(16), re.DOTALL):

@@ -11,7 +11,7 @@ from potdenoise.files.raw.colours import Colours
 from potdenoise.files.raw.demosaicing import demosaiced
 from potdenoise.files.raw.from_camera import camera_source, read_exif
 from potdenoise.files.raw.from_dng import Dng
-from potdenoise.files.raw.libraw import unpacked
+from potdenoise.files.raw.libraw import has_more_frames, unpacked
 from potdenoise.files.raw.sensor import FULL, HIGHLIGHT, Sensor
 from potdenoise.files.tags.codes import Code
 from potdenoise.image.bayer import bayer_name
@@ -21,6 +21,7 @@ from potdenoise.image.tiles import overlap, relative, sides, whole
 
 ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's, by LibRaw's flip
 COLOURS: dict[int, Colour] = {1: "grey", 3: "RGB"}
+FURTHER_FRAMES = "its other raw frames, as of pixel shift or dual pixel"
 SECOND_GREEN = 3
 FEWEST_CLIPPED = 64  # sites, which are more than chance would put at one level
 
@@ -28,6 +29,7 @@ FEWEST_CLIPPED = 64  # sites, which are more than chance would put at one level
 def read(path: Path) -> Image:
     dng = Dng.read(path) if Code.VERSION in read_exif(path).tags else None
     raw = unpacked(path)
+    lost = dng.lost if dng else [FURTHER_FRAMES] * has_more_frames(path)
     sensor, pedestal, notes = _sensor(raw, path, dng), 0, []
     mosaic = bayer_name(sensor.pattern) if raw.num_colors == 3 else ""
     if sensor.pattern.size and not mosaic:
@@ -43,7 +45,7 @@ def read(path: Path) -> Image:
     dtype, colour = np.dtype(np.uint16), COLOURS.get(sensor.shape[2], "other")
     pixels = LazyPixels(sensor.shape, dtype, sensor.pixels)
     page = Page(sensor.shape, dtype, lambda: pixels, colour, mosaic=mosaic)
-    return Image([page], source, notes=tuple(notes))
+    return Image([page], source, lost=list(lost), notes=tuple(notes))
 
 
 def _sensor(raw: Any, path: Path, dng: Dng | None) -> Sensor:

@@ -55,17 +55,22 @@ def test_a_format_is_known_by_its_start_and_gives_up_its_exif(kind, tmp_path, ra
         assert first.child(EXIF).data(MAKER_NOTE) == NOTE[8:]
 
 
-def write_nef(values):
+def write_nef(*frames):
     names = [(MAKE, "s", 0, "NIKON CORPORATION", True), (MODEL, "s", 0, "NIKON D700", True)]
     pattern = [(33421, "H", 2, (2, 2), True), (33422, "B", 4, (0, 1, 1, 2), True)]
     with tifffile.TiffWriter("photo.tif") as file:
         thumbnail, turn = np.zeros((8, 8, 3), np.uint8), (274, "H", 1, 8, True)
-        file.write(thumbnail, subfiletype=1, subifds=1, extratags=[*names, turn], metadata=None)
-        file.write(values, photometric="cfa", extratags=pattern, metadata=None)
+        file.write(
+            thumbnail, subfiletype=1, subifds=len(frames), extratags=[*names, turn], metadata=None
+        )
+        for values in frames:
+            file.write(values, photometric="cfa", extratags=pattern, metadata=None)
     # tifffile gives the pointer a type of its own, where cameras write a plain number.
-    pointer = struct.pack("<HHI", 330, 13, 1)
+    pointer = struct.pack("<HHI", 330, 13, len(frames))
     content = Path("photo.tif").read_bytes()
-    Path("photo.tif").write_bytes(content.replace(pointer, struct.pack("<HHI", 330, 4, 1)))
+    Path("photo.tif").write_bytes(
+        content.replace(pointer, struct.pack("<HHI", 330, 4, len(frames)))
+    )
 
 
 @pytest.mark.parametrize("scatter", [0, 300])
@@ -92,6 +97,16 @@ def test_a_nef_keeps_its_orientation_and_gets_the_cameras_colours(
     assert matrix == pytest.approx(rawpy.imread("photo.tif").rgb_xyz_matrix[:3], abs=1e-5)
     # With no white balance from the camera, LibRaw guesses one for each green.
     assert develop("out.dng").mean(axis=0) == pytest.approx(develop("photo.tif").mean(axis=0), 0.01)
+
+
+@pytest.mark.parametrize("output", ["out.dng", "out.png"])
+@pytest.mark.parametrize("count", [1, 4])
+def test_further_frames_are_named_as_lost(expose, denoise_files, rawpy, count, output):
+    write_nef(*(expose()[1] * 4 + frame for frame in range(count)))
+    message = denoise_files("photo.tif", "-o", output, "--strength", 0).stderr
+    assert ("Not carried over: its other raw frames" in message) == (count > 1)
+    if output == "out.dng":
+        assert (rawpy.imread(output).raw_image == expose()[1] * 4).all()
 
 
 def test_a_cr2_keeps_its_lens_and_crop(shared_data, rawpy):
