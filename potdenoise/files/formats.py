@@ -31,7 +31,7 @@ class Format:
     stacks: bool = False
     nodata: bool = False  # can name a value that marks missing data
     mosaic: bool = False  # can name a Bayer pattern
-    any_axes: bool = False  # a bare array, whose `read` takes the names of its axes too
+    any_axes: bool = False  # its `read` takes the names of its axes too, which decide its pages
     mixed_pages: bool = False
     streams: bool = False  # writes a page without holding it whole
     bilevel_only: bool = False
@@ -92,7 +92,7 @@ FORMATS = (
     Format("NumPy", "npy", (".npy",), rb"\x93NUMPY", **_ARRAY),
     Format("FITS", "fits", (".fits", ".fit", ".fts", ".fz", ".fits.gz", ".fit.gz", ".fts.gz"),
            rb"SIMPLE  =", NUMBERS, (*PLAIN, "other"), bands=True, stacks=True, nodata=True,
-           mosaic=True),
+           mosaic=True, any_axes=True),
     Format("HEIC", "heic", (".heic", ".heif", ".hif"), rb"....ftyp(he[iv][cxms]|m[is]f1)", BYTES,
            alpha=True, longest_side=16384, turns_lossy=True, metadata=("icc", "exif", "xmp"),
            companions=LIVE_PHOTO),

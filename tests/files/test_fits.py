@@ -4,13 +4,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from astropy.io import fits
+from PIL import Image
 
 import potdenoise
+from potdenoise.files.reading import open_image
 
 
-def expected(pixels):
-    return potdenoise.denoise(pixels, 20, "fast", keep_flux=True)
+def expected(pixels, **options):
+    return potdenoise.denoise(pixels, 20, "fast", keep_flux=True, **options)
 
 
 @pytest.fixture
@@ -153,3 +156,70 @@ def test_a_gzipped_file_that_is_cut_is_refused(denoise_files, sky):
         Path("in.fits.gz").write_bytes(cut)
         (line,) = denoise_files("in.fits.gz", status=1).stderr.splitlines()
         assert "damaged" in line and not Path("in_denoised.fits.gz").exists()
+
+
+def planes(picture):
+    return np.ascontiguousarray(np.moveaxis(picture, -1, 0))
+
+
+@pytest.mark.parametrize("kind", [fits.ImageHDU, fits.CompImageHDU])
+@pytest.mark.parametrize("options", [(), ("--dtype", "uint16")])
+def test_three_planes_are_denoised_as_one_colour_picture(denoise_files, photo, kind, options):
+    colour = kind(planes(photo), fits.Header({"OBJECT": "M31"}), "SCI")
+    units = [fits.PrimaryHDU(), colour, kind(photo[..., 0], name="SCI")]
+    fits.HDUList(units).writeto("in.fits", checksum=True)
+    denoise_files("in.fits", "-o", "out.fits", "--sigma", 20, *options)
+    dtype = options[1] if options else None
+    with fits.open("out.fits", checksum=True) as (_, colour, grey):
+        assert (type(colour), colour.header["OBJECT"]) == (kind, "M31")
+        assert (colour.data == planes(expected(photo, dtype=dtype))).all()
+        assert (grey.data == expected(photo[..., 0], dtype=dtype)).all()
+
+
+def test_a_colour_keeps_its_scaling_and_its_blanks(denoise_files, photo):
+    stored = planes(photo).astype(np.int16)
+    stored[:, 3, 4] = stored[1, 9, 9] = -1
+    unit = fits.PrimaryHDU(stored)
+    unit.header.update(BSCALE=0.5, BZERO=100, BLANK=-1)
+    unit.writeto("in.fits")
+    denoise_files("in.fits", "-o", "out.fits", "--sigma", 20)
+    wanted = planes(expected(np.moveaxis(fits.getdata("in.fits"), 0, -1)))
+    assert fits.getheader("out.fits")["BITPIX"] == 16 and np.isnan(wanted).sum() == 4
+    np.testing.assert_allclose(fits.getdata("out.fits"), wanted, atol=0.51)
+
+
+def test_a_colour_converts_to_rgb(denoise_files, photo):
+    fits.writeto("in.fits", planes(photo))
+    for name in ("out.png", "out.tif"):
+        denoise_files("in.fits", "-o", name, "--sigma", 20)
+        with Image.open(name) as result:
+            assert result.mode == "RGB" and (np.asarray(result) == expected(photo)).all()
+
+
+@pytest.mark.parametrize(
+    ("shape", "cards", "axes", "found"),
+    [
+        ((3,), {"CTYPE3": "", "CRVAL3": 0.0, "CDELT3": 1.0}, None, ("RGB", (), "")),
+        ((2, 3), {"CTYPE3": "RGB", "CTYPE4": "TIME"}, None, ("RGB", (2,), "T")),
+        ((3,), {"CTYPE3": "WAVE"}, None, ("grey", (3,), "C")),
+        ((3,), {"CTYPE3": "STOKES"}, None, ("grey", (3,), "Q")),
+        ((3,), {"CUNIT3": "s"}, None, ("grey", (3,), "Q")),
+        ((3,), {"CRVAL3": 6563.0}, None, ("grey", (3,), "Q")),
+        ((2, 3), {}, None, ("grey", (2, 3), "QQ")),
+        ((3,), {}, "TYX", ("grey", (3,), "T")),
+        ((3,), {"CTYPE3": "WAVE"}, "SYX", ("RGB", (), "")),
+    ],
+)
+def test_a_third_axis_with_another_meaning_is_no_colour(tmp_path, shape, cards, axes, found):
+    fits.writeto(tmp_path / "in.fits", np.zeros((*shape, 8, 9)), fits.Header(cards))
+    image = open_image(tmp_path / "in.fits", axes)[1]
+    assert (image.pages[0].colour, image.stack, image.axes) == found
+
+
+@pytest.mark.parametrize("shape", [(3, 16, 24), (16, 24, 3), (2, 16, 24, 3)])
+def test_colours_and_three_grey_pages_stay_apart_through_fits(denoise_files, rng, shape):
+    pixels = rng.integers(0, 256, shape, np.uint8)
+    tifffile.imwrite("a.tif", pixels, photometric="rgb" if shape[-1] == 3 else "minisblack")
+    for source, output in pairwise(["a.tif", "b.fits", "c.npy"]):
+        denoise_files(source, "-o", output, "--strength", 0)
+    np.testing.assert_array_equal(np.load("c.npy"), pixels, strict=True)

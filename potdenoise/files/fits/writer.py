@@ -13,7 +13,7 @@ from astropy.io import fits
 from potdenoise.arrays import Array
 from potdenoise.files.fits.cards import RECORD, Cards
 from potdenoise.files.fits.compression import recompressed
-from potdenoise.files.fits.reader import Source, open_units, stored_plane
+from potdenoise.files.fits.reader import COLOUR, Source, open_units, stored_plane
 from potdenoise.files.fits.scaling import Scaling
 from potdenoise.files.gzipped import Unpacked, writing
 from potdenoise.files.wording import HISTORY
@@ -37,15 +37,16 @@ def write(image: Image, path: Path, quality: int | None) -> None:
         writing(image, path) as new,
     ):
         copied = 0
-        for number in source.pictures:
+        for number, samples in source.pictures.items():
             unit, table, place = units[number], tables[number], tables[number].fileinfo()
-            own, cards = list(islice(pages, math.prod(unit.shape[:-2]))), Cards.read(old, place)
+            own = list(islice(pages, math.prod(unit.shape[:-2]) // samples))
+            cards = Cards.read(old, place)
             if retyped := own[0].stretch is not None:
                 planes = _retyped_planes(own)
                 _retype(cards, unit.header, own[0])
             else:
                 planes = _stored_planes(source.file, number, unit, own)
-            parts: Any = (plane.astype(plane.dtype.newbyteorder(">")).data for plane in planes)
+            parts: Any = (plane.astype(plane.dtype.newbyteorder(">"), "C").data for plane in planes)
             if isinstance(unit, fits.CompImageHDU):
                 values = np.array(list(planes)).reshape(unit.shape)
                 if not retyped and np.array_equal(values, unit.section[...], equal_nan=True):
@@ -72,17 +73,21 @@ def _write_unit(file: IO[bytes], cards: Cards, parts: Iterable[bytes]) -> None:
     file.seek(end)
 
 
+def _planes(pages: list[Page]) -> Iterator[Array]:
+    for page in pages:
+        yield from np.moveaxis(page.load(), -1, 0)
+
+
 def _stored_planes(file: Unpacked, number: int, unit: Any, pages: list[Page]) -> Iterator[Array]:
     scaling = Scaling.of(unit.header)
-    for index, page in zip(np.ndindex(unit.shape[:-2]), pages, strict=True):
+    for index, pixels in zip(np.ndindex(unit.shape[:-2]), _planes(pages), strict=True):
         plane = stored_plane(file, number, index)
-        scaling.store(page.load()[..., 0], plane)
+        scaling.store(pixels, plane)
         yield plane
 
 
 def _retyped_planes(pages: list[Page]) -> Iterator[Array]:
-    for page in pages:
-        plane = page.load()[..., 0]
+    for plane in _planes(pages):
         yield plane if plane.dtype.kind == "f" else (plane - UNSIGNED_ZERO).view(np.int16)
 
 
@@ -112,6 +117,8 @@ def _write_new(image: Image, path: Path) -> None:
     unit = fits.PrimaryHDU(planes.reshape(*image.stack_shape, *shape))
     if first.nodata is not None and first.dtype.kind != "f":
         unit.header["BLANK"] = first.nodata - int(unit.header.get("BZERO", 0))
+    if unit.shape[-3:-2] == (3,):  # without a name, any three planes would pass for a colour
+        unit.header["CTYPE3"] = COLOUR if first.layers[0].stop == 3 else "PLANE"
     if first.mosaic:
         unit.header["BAYERPAT"] = first.mosaic
     if first.denoised:
