@@ -167,7 +167,7 @@ def parse() -> argparse.Namespace:
 def main() -> None:
     options = parse()
     if options.plot:
-        check_picture_path(options.plot)
+        check_picture_path(options.plot, force=True)
     earlier = options.json and options.json.exists()
     results = json.loads(options.json.read_text()) if earlier else {"speed": {}, "quality": {}}
     for part in options.parts:

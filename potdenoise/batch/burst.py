@@ -1,5 +1,6 @@
 """The files of a burst, from the shots to their one output."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -9,13 +10,13 @@ from potdenoise.arrays import Array
 from potdenoise.batch.options import Options, Outcome
 from potdenoise.batch.plan import MARK, Request, Task, check_clashes, make_plan
 from potdenoise.batch.streams import as_file, output_file
-from potdenoise.batch.task import attempt, target_format, write_image
+from potdenoise.batch.task import attempt, fitted_to, target_format, write_image
 from potdenoise.engine.frames.burst import check_reference, merged, shots_like
 from potdenoise.engine.settings import Findings, Run
-from potdenoise.files.finding import find_images
-from potdenoise.files.formats import Format
+from potdenoise.files.finding import find_images, is_folder
+from potdenoise.files.formats import RAW, Format, split_name, suffix_of
 from potdenoise.files.reading import open_image
-from potdenoise.image.depth import in_floats, in_type
+from potdenoise.image.depth import in_floats
 from potdenoise.image.image import Image, Page, naming
 
 MERGED = "_merged"
@@ -29,27 +30,40 @@ class Burst:
 
 
 def plan_burst(request: Request, reference: int) -> Burst:
-    named = set(map(Path, request.inputs))
-    shots = [
-        shot
-        for shot in find_images(request.inputs)
-        if shot in named or not shot.stem.endswith((MARK, MERGED))  # an earlier result is no shot
-    ]
+    shots = [shot for name in request.inputs for shot in _shots_at(Path(name))]
     page = reference
     if len(shots) != 1:
         check_reference(reference, len(shots))
         shots, page = [shots.pop(reference), *shots], 0
-    (task,) = make_plan(replace(request, inputs=[str(shots[0])], mark=MERGED)).tasks
+    (task,) = make_plan(
+        replace(request, inputs=[str(shots[0])], mark=MERGED, resumable=False)
+    ).tasks
     for shot in shots:
         check_clashes([replace(task, source=shot)])
     return Burst(task, page, shots[1:])
+
+
+def _shots_at(path: Path) -> list[Path]:
+    """A folder's come in the order of their numbers, without earlier results or a raw's twin."""
+    found = find_images([path])
+    if not is_folder(path):
+        return found
+    stems = {shot: split_name(shot)[0] for shot in found}
+    raws = {shot for shot in found if suffix_of(shot) in RAW.suffixes}
+    twinned = {stems[shot] for shot in raws}
+    shots = (shot for shot in found if shot in raws or stems[shot] not in twinned)
+    return sorted((s for s in shots if not stems[s].endswith((MARK, MERGED))), key=_by_number)
+
+
+def _by_number(path: Path) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name)
 
 
 def run_burst(
     burst: Burst, options: Options, threads: int | None, progress: Callable[[float], None]
 ) -> Outcome:
     def opened(path: Path) -> tuple[Format, Image]:
-        source, image = open_image(path)
+        source, image = open_image(path, options.axes)
         return source, in_floats(image, options.dtype)
 
     def other_shots(reference: Page) -> Iterator[Array]:
@@ -62,13 +76,14 @@ def run_burst(
         task = burst.task
         with as_file(task.source) as path, output_file(task.output, task.source) as temporary:
             source, image = opened(path)
+            target = target_format(task, source)
             pages = image.main_pages
             check_reference(burst.page, count := len(pages) + len(burst.others))
             total = count * pages[0].area * len(pages[0].bands)
             run = Run.begin(options.settings, threads, lambda done: progress(done / total))
             page = pages.pop(burst.page)
             one = merged(image, page, chain(shots_like(page, pages), other_shots(page)), run)
-            target = target_format(task, source, in_type(one, options.dtype))
+            one = fitted_to(one, source, target, options.dtype)
             lost = write_image(one, source, target, task, options, temporary, len(image.pages) > 1)
         run.findings.note_lost(lost)
         return run.findings

@@ -47,6 +47,7 @@ class Request:
     force: bool = False
     skip_existing: bool = False
     mark: str = MARK
+    resumable: bool = True  # whether the command has --skip-existing
 
 
 def make_plan(request: Request) -> Plan:
@@ -216,7 +217,7 @@ def check_clashes(tasks: list[Task]) -> None:
         if (other := owners.setdefault(key, task)) is not task:
             raise ValueError(
                 f"{other.source} and {task.source} would both become {task.output}. "
-                "Rename one, or denoise them in separate runs."
+                f"Rename one, or name only one kind, as in *{other.source.suffix}."
             )
 
 
@@ -234,7 +235,8 @@ def _settle_existing(tasks: list[Task], request: Request, named: bool) -> list[T
         return [replace(task, skip=task.output in done) for task in tasks]
     if existing and not (named or request.force):
         more = f", and so do {len(existing) - 1} more outputs" if len(existing) > 1 else ""
-        raise ValueError(f"{existing[0]}: already exists{more}. Give --force or --skip-existing.")
+        way_out = "--skip-existing" if request.resumable else "another -o"
+        raise ValueError(f"{existing[0]}: already exists{more}. Give --force or {way_out}.")
     for task in tasks:
         if task.output != STREAM and task.output.exists() and not task.output.is_file():
             _check_folder(task, request.force)

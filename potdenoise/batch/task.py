@@ -6,12 +6,14 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from potdenoise.batch.options import Options, Outcome
 from potdenoise.batch.plan import Task
 from potdenoise.batch.streams import STREAM, as_file, output_file
 from potdenoise.engine.result import Result
 from potdenoise.engine.settings import Findings, Run
-from potdenoise.files.converting import check_conversion, converted
+from potdenoise.files.converting import check_conversion, converted, without_opaque_alpha
 from potdenoise.files.copying import copy_over, stored_alike
 from potdenoise.files.formats import BY_SUFFIX, ZARR, Format
 from potdenoise.files.reading import open_image
@@ -39,8 +41,8 @@ def run_task(
     def work() -> Findings:
         with as_file(task.source) as path:
             source, image = open_image(path, options.axes)
-            image = in_floats(image, options.dtype)
-            target = target_format(task, source, in_type(image, options.dtype))
+            target = target_format(task, source)
+            image = fitted_to(in_floats(image, options.dtype), source, target, options.dtype)
             total = sum(page.area * len(page.bands) for page in image.main_pages)
             with (
                 admit(max(page.area for page in image.pages)) as threads,
@@ -108,10 +110,17 @@ def attempt(task: Task, work: Callable[[], Findings]) -> Outcome:
     return Outcome(task, findings, time.perf_counter() - start)
 
 
-def target_format(task: Task, source: Format, image: Image) -> Format:
+def target_format(task: Task, source: Format) -> Format:
     suffix = task.suffix or Path(source.becomes).suffix
     target = BY_SUFFIX[suffix] if suffix else source
     if target == ZARR and task.output == STREAM:
         raise Refusal("a Zarr store is a folder, and cannot go to standard output.")
-    check_conversion(image, source, target)
     return target
+
+
+def fitted_to(image: Image, source: Format, target: Format, dtype: np.dtype | None) -> Image:
+    """`image`, if `target` can hold it as `dtype`."""
+    if target != source and not target.alpha:
+        image = without_opaque_alpha(image)
+    check_conversion(in_type(image, dtype), source, target)
+    return image

@@ -1,6 +1,7 @@
 """Messages, progress and exit status, the same for every command."""
 
 import logging
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ import typer
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
+FAILED, WRONG_CALL, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 
 class Signalled(KeyboardInterrupt):
@@ -73,6 +74,10 @@ def reporting(quiet: bool = False, status: int = FAILED) -> Iterator[None]:
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
     try:
         yield
+        sys.stdout.flush()
+    except BrokenPipeError:  # `head` has had enough. Python would complain again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        raise typer.Exit(PIPE_CLOSED) from None
     except (ValueError, OSError, MemoryError, OverflowError) as error:
         stop(describe(error), status)
     except Signalled as signalled:

@@ -54,9 +54,7 @@ def command(
     keep_flux: shared.KeepFlux = None,
     hot_pixels: shared.HotPixels = None,
     stripes: shared.Stripes = False,
-    axes: Annotated[
-        str | None, option(STACKS, "Names the axes, where a file does not.", metavar="TZCYX")
-    ] = None,
+    axes: shared.Axes = None,
     neighbours: Annotated[
         bool | None,
         option(
@@ -104,12 +102,12 @@ def command(
 
         options = options_from(context.params)
         settings = options.settings
-        if region is not None:  # no output is written, so none is in the way
-            force, skip_existing = True, False
-        plan = make_plan(Request(inputs, output, format, recursive, force, skip_existing))
+        # A preview writes no output, so none is in its way.
+        existing = (force, skip_existing) if region is None else (True, False)
+        plan = make_plan(Request(inputs, output, format, recursive, *existing))
         check_streams(plan.tasks[0], as_json, scheduler)
         if compare:
-            _check_comparison(plan, compare)
+            _check_comparison(plan, compare, options.force)
         # On a cluster, it is the workers that need the device.
         loaded = load_model(settings.model, "cpu" if scheduler else device)
 
@@ -143,13 +141,13 @@ def command(
         raise typer.Exit(FAILED)
 
 
-def _check_comparison(plan: "Plan", picture: Path) -> None:
+def _check_comparison(plan: "Plan", picture: Path, force: bool) -> None:
     from potdenoise.batch.plan import identity
     from potdenoise.files.figures import check_picture_path
 
     task, *others = plan.tasks
     if others:
         raise ValueError(f"--compare draws one image, but there are {len(plan.tasks)}.")
-    check_picture_path(picture, [task.source])
+    check_picture_path(picture, [task.source], force)
     if identity(picture) == identity(task.output):
         raise ValueError(f"{picture}: is the output too. Give --compare another name.")

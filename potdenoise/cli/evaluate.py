@@ -13,10 +13,12 @@ if TYPE_CHECKING:
 
 
 def _noise(text: str, *names: str) -> Any:
-    return Option(*names, help=text, rich_help_panel="The added noise")
+    return Option(
+        *names, help=text, metavar="" if names else "N", rich_help_panel="The added noise"
+    )
 
 
-def _output(text: str, *names: str, metavar: str | None = None) -> Any:
+def _output(text: str, *names: str, metavar: str = "") -> Any:
     return Option(*names, help=text, metavar=metavar, rich_help_panel="Output")
 
 
@@ -52,7 +54,7 @@ def command(
     ] = None,
     threads: Annotated[int | None, Option(help="All the cores by default.")] = None,
     min_psnr: Annotated[
-        float | None, _output("Exit with status 1 if a model's mean is below this.")
+        float | None, _output("Exit with status 1 if a model's mean is below this.", metavar="DB")
     ] = None,
     plot: Annotated[Path | None, _output("Draw PSNR against sigma.", metavar="PICTURE")] = None,
     as_json: Annotated[bool, _output("Print one JSON object.", "--json")] = False,

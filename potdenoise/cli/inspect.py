@@ -25,7 +25,9 @@ def command(
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the noise, for denoise --noise.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", metavar="", help="Print the report as JSON.")
+    ] = False,
 ) -> None:
     """Show a model's settings and filters, or an image's noise."""
     from potdenoise.files.figures import check_picture_path, save_picture
@@ -36,7 +38,7 @@ def command(
     with reporting(status=WRONG_CALL):
         part = None if region is None else parse_region(region)
         if output is not None:
-            check_picture_path(output, [subject])
+            check_picture_path(output, [subject], force=True)
         if is_model and (part or save):
             raise ValueError("--region and --save are for an image's noise, not for a model.")
         if save and save.suffix.lower() != ".json":  # so that it cannot replace an image

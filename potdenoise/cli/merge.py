@@ -32,6 +32,7 @@ def command(
     keep_flux: shared.KeepFlux = None,
     hot_pixels: shared.HotPixels = None,
     stripes: shared.Stripes = False,
+    axes: shared.Axes = None,
     format: shared.FormatName = None,
     dtype: shared.Dtype = None,
     quality: shared.Quality = None,

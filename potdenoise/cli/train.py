@@ -8,11 +8,18 @@ import typer
 
 
 def _pot(text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="Settings of the paper's recipes")
+    return typer.Option(
+        *names,
+        help=text,
+        metavar="" if names else None,
+        rich_help_panel="Settings of the paper's recipes",
+    )
 
 
 def _cascade(text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="Settings of the cascade")
+    return typer.Option(
+        *names, help=text, metavar="" if names else None, rich_help_panel="Settings of the cascade"
+    )
 
 
 def _any_recipe(text: str) -> Any:
@@ -47,17 +54,23 @@ def command(
         int | None, typer.Option(help="The same seed gives the same model.", show_default="0")
     ] = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Go on from the checkpoint beside the output.")
+        bool,
+        typer.Option("--resume", metavar="", help="Go on from the checkpoint beside the output."),
     ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace model.npz, or an earlier checkpoint.")
+        bool,
+        typer.Option("--force", metavar="", help="Replace model.npz, or an earlier checkpoint."),
     ] = False,
     device: Annotated[str, typer.Option(help="cpu or, for the cascade, cuda.")] = "cpu",
     threads: Annotated[
         int | None, typer.Option(min=1, help="For the cascade.", show_default="all the cores")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", metavar="", help="Print the report as JSON.")
+    ] = False,
+    quiet: Annotated[
+        bool, typer.Option("--quiet", "-q", metavar="", help="Show no progress.")
+    ] = False,
     steps: Annotated[int | None, _any_recipe("Updates of the weights.")] = None,
     batch: Annotated[int | None, _any_recipe("Patches or crops in each step.")] = None,
     learning_rate: Annotated[float | None, _any_recipe("At its peak; it falls to 0.")] = None,

@@ -139,5 +139,5 @@ def estimate_noise(
     plain = unmasked(image)
     pages = array_image(plain, Axes.of_array(plain, channel_axis, axes)).pages
     if (count := len(pages) * len(pages[0].layers)) > 1:
-        raise ValueError(f"The array holds {count} pictures. Give one at a time.")
+        raise ValueError(f"The array holds {count} pictures. Give one, such as array[0].")
     return page_noise(pages[0])

@@ -45,7 +45,8 @@ class PictureUnit(Unit):
         # A mosaic's fourth plane, the difference of its greens, is fine detail and not colour.
         colour = settings.colour_strength
         strengths = np.array([settings.strength, colour, colour, settings.strength][: self.planes])
-        spectrum = found.noise.spectrum / sigma**2 * strengths.clip(min=1)[:, None, None] ** 2
+        factors = strengths.clip(1, max(1, found.strongest / sigma))
+        spectrum = found.noise.spectrum / sigma**2 * factors[:, None, None] ** 2
         self.gain = float(np.sqrt(spectrum.mean()))
         self.spectrum, self.unit = spectrum / self.gain**2, sigma * self.gain
         self._brightness = self.unit / np.sqrt(self.planes)  # of one unit of the first plane

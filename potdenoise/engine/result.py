@@ -22,6 +22,10 @@ from potdenoise.noise.along import sampled_frames
 from potdenoise.threads import SMALL_PICTURE, for_each, side_by_side
 
 PAGES_FOR_A_THREAD = 4
+NO_NEIGHBOURS = (
+    "It has no neighbours. They are the frames of one file, so save a sequence as one stack.",
+    "Its neighbours were not used, as they are mosaics or share most of their noise.",
+)
 
 
 @dataclass
@@ -58,12 +62,18 @@ class _Begun:
         for frame, number in enumerate(self.series.numbers):
             sigma = found.noise.sigma * math.sqrt(found.along.factor(frame))
             run.findings.sigmas[number, found.samples.start] = sigma
+        if (run.settings.sigma or 0) > found.strongest:
+            run.findings.note(
+                "--sigma is far beyond the range of its pixels. It counts in the file's own units."
+            )
         if changes(found, run.settings):
             run.findings.treated_as.update(found.treated_as)
             if self.pages[0].dtype.kind != "f" and found.few_counts:
                 run.findings.note("It has few counts, so --dtype float32 would keep finer shades.")
             if self.series.kind == "frames" and uses_neighbours(found):
                 run.findings.treated_as.add(f"neighbours along {self.series.axis}")
+            elif run.settings.neighbours:
+                run.findings.note(NO_NEIGHBOURS[self.series.kind == "frames"])
 
     def denoise(self, frame: int, region: Region, run: Run) -> None:
         """Leave `region` of this frame waiting, with that of the others in its step."""

@@ -14,7 +14,7 @@ from potdenoise.engine.subject import misses_subject, subject_patches
 from potdenoise.image.holes import hidden_pixels
 from potdenoise.image.image import Page
 from potdenoise.image.samples import straighten
-from potdenoise.noise.along import STEADY, Along, fixed_share, slow_changes
+from potdenoise.noise.along import STEADY, Along, fixed_share, is_structure, slow_changes
 from potdenoise.noise.blocks import cut_blocks
 from potdenoise.noise.content import bayer_pattern, behave_as_colour, is_mask
 from potdenoise.noise.estimation import estimate_from_patches
@@ -27,6 +27,8 @@ from potdenoise.threads import one_blas_thread
 
 LARGEST_PIXEL = 1e120  # sums of squares must fit in a float
 HARMLESS_HOT_SHARE = 2e-4
+# Times the whole range of the pixels. Told of stronger noise, filters draw patterns of their own.
+STRONGEST = 3
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Survey:
     noise: NoiseModel  # with one channel for grey stored as RGB, and for a mosaic's sites
     centre: float = 0.0  # a typical brightness, taken off before the cast to float32
     contrast: float = 1.0  # the robust range of brightness
+    strongest: float = np.inf  # the deviation past which a filter is told of no more noise
     clipped: tuple[float, float] = (-np.inf, np.inf)  # the range that the values were held to
     constancy: Constancy = field(default_factory=Constancy)
     mosaic: str = ""  # as in `Page`
@@ -148,6 +151,10 @@ def _survey_layer(
     if mosaic := mosaic * (min(page.shape[:2]) > 1):
         height, width = (side // 2 * 2 for side in patches.shape[1:3])
         patches = np.vstack([patches[:, y:height:2, x:width:2] for y, x in np.ndindex(2, 2)])
+    strongest = STRONGEST * (np.fmax.reduce(patches, None) - np.fmin.reduce(patches, None))
+    strongest = float(strongest) if strongest > 0 else np.inf
+    if settings.sigma is not None:
+        settings = replace(settings, sigma=min(settings.sigma, strongest))
     noise = _noise(patches, bool(mosaic), settings)
     hot_pixels = bool(mosaic) if settings.hot_pixels is None else settings.hot_pixels
     if hot_pixels and noise.sigma:  # they pass for noise, under which the fainter of them hide
@@ -171,6 +178,7 @@ def _survey_layer(
         noise,
         centre,
         high - low,
+        strongest,
         clipped_range(patches),
         Constancy.of(noise, values.step, photons),
         mosaic,
@@ -193,11 +201,12 @@ def _noise_along(
     patches: Array, noise: NoiseModel, settings: Settings, frames: Sequence[int]
 ) -> tuple[NoiseModel, Along]:
     along = Along(frames, np.ones(len(frames)))
-    if settings.noise is None and settings.sigma is None:
+    if blind := settings.noise is None and settings.sigma is None:
         along = Along(frames, slow_changes(patches, noise))
         usual = np.abs(np.log(along.factors)) < STEADY
         if usual.any() and not usual.all():  # the others would have blurred the estimate
             again = estimate_from_patches(patches[usual])
             noise = again if again.sigma else noise
             along = Along(frames, slow_changes(patches, noise))
-    return noise, replace(along, fixed=fixed_share(patches, along, noise))
+    along = replace(along, fixed=fixed_share(patches, along, noise))
+    return noise.scaled(0) if blind and is_structure(along, noise) else noise, along

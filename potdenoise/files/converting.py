@@ -37,9 +37,22 @@ def check_conversion(image: Image, source: Format, target: Format) -> None:
         return f"Write {' or '.join(able[:2])}."
 
     if not target.is_made_from(source):
-        raise Refusal(f"{source.name} cannot be written as {target.name}. {way_out()}")
+        cause = f"{source.name} cannot be written as {target.name}"
+        raise Refusal(f"{f'{target.name} is only read' if target.becomes else cause}. {way_out()}")
     if obstacle := obstacle_in(target):
         raise Refusal(f"{obstacle} not fit in {target.name}. {way_out()}")
+
+
+def without_opaque_alpha(image: Image) -> Image:
+    """Screenshots and exports often have an alpha that hides nothing."""
+    page = image.pages[0]
+    if len(image.pages) > 1 or page.alpha is None or page.streamed:
+        return image
+    if ((pixels := page.load())[..., page.alpha] != page.white).any():
+        return image
+    colours = np.delete(pixels, page.alpha, axis=2)
+    page = replace(page.holding(colours), shape=colours.shape, alpha=None, premultiplied=False)
+    return replace(image, pages=[page])
 
 
 def converted(image: Image, source: Format, target: Format, anew: bool = False) -> Image:

@@ -15,6 +15,7 @@ from potdenoise.image.scenes import joined, scenes_of
 Box = tuple[slice, ...]  # a start and a stop on every axis
 # As in tifffile: time, depth, channel, rows, columns, the samples of a colour, and any other axis.
 NAMES = "TZCYXSQ"
+MARKED_AS_ALPHA = "Its fourth plane is marked as alpha. If it is a picture, give --axes CYX."
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ class Axes:
         """Without `names`, three or four channels are a colour's samples."""
         shape, count = array.shape, array.ndim
         if array.dtype.kind not in "uif":
-            raise ValueError(f"Pixels must be integers or floats, not {array.dtype}.")
+            hint = " Read the file into an array first." * (array.dtype.kind in "UO" and not count)
+            raise ValueError(f"Pixels must be integers or floats, not {array.dtype}.{hint}")
         if array.size == 0:
             raise ValueError(f"The image is empty: its shape is {shape}.")
         if count < 2:
@@ -163,15 +165,22 @@ def with_axes(image: Image, names: str) -> Image:
     height, width, samples = image.main_pages[0].shape
     # A page's samples may be stored before its rows or after its columns.
     inner: dict[str, tuple[int, ...]] = {"YX": (height, width)} if samples == 1 else {}
-    for name in "SC":
+    for name in "SCTZQ" if samples > 1 else "SC":
         inner |= {f"YX{name}": (height, width, samples), f"{name}YX": (samples, height, width)}
     if (own := letters[len(stack) :]) not in inner:
         shape = (*stack, *next(iter(inner.values())))
         fitting = "TZC"[: len(stack)] + next(iter(inner))
         raise Refusal(f"the axes {letters} do not fit the shape {shape}, as {fitting} would.")
     Axes.named((*stack, *inner[own]), names)
-    pages = [replace(page, separate="C" in own) for page in image.pages]
-    return replace(image, pages=pages, stack=stack, axes=letters[: len(stack)])
+    pages, notes = image.pages, image.notes
+    if own.strip("YXS") and samples > 1:  # tifffile saves any three or four planes as a colour
+        pages = [
+            replace(page, separate=True, alpha_assumed=not page.premultiplied) for page in pages
+        ]
+        notes = tuple(note for note in notes if note != MARKED_AS_ALPHA)
+    elif "C" in own:
+        notes = (*notes, "It has one channel. To divide its pages, save it as a hyperstack.")
+    return replace(image, pages=pages, stack=stack, axes=letters[: len(stack)], notes=notes)
 
 
 def stacked_axes(image: Image) -> Axes:

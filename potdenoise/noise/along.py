@@ -13,6 +13,7 @@ BLOCK = 16
 FEWEST_BLOCKS = 24  # with fewer, a frame may have no calm one, and its scene would count
 # In log variance. A change of scene alone moves the measure by less, and so does a wrong estimate.
 STEADY, UNSHARED = 0.25, 0.4
+SMOOTH, CONTINUOUS = 0.02, 0.85  # shares of the variance: at fine scales, and in the next frame
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,14 @@ def fixed_share(patches: Array, along: Along, noise: NoiseModel) -> float:
         return 1.0  # neighbours are copies of each other, or too small to tell
     share = float(np.median(found) / expected)
     return 1 - share if share < np.exp(-UNSHARED) else 0.0
+
+
+def is_structure(along: Along, noise: NoiseModel) -> bool:
+    """Whether the "noise" is the specimen itself, as in a dense map of a crystal or a foam.
+
+    One frame cannot tell. But it is smooth, and it runs on through the next frame.
+    """
+    return CONTINUOUS < along.fixed < 1 and noise.fine_power < SMOOTH * noise.spectrum[0].mean()
 
 
 def _energies(values: Array, frame: Array, noise: NoiseModel) -> Array:

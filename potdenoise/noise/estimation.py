@@ -80,7 +80,8 @@ def _with_margin(noise: NoiseModel, from_camera: float) -> NoiseModel:
 
 
 def _as_clipped(noise: NoiseModel, values: Values) -> NoiseModel:
-    if noise.knee or noise.sigma < FEWEST_CLIPPED_STEPS * values.step:
+    # A sigma in the wrong units would put every value within the reach of both ends.
+    if noise.knee or not FEWEST_CLIPPED_STEPS * values.step <= noise.sigma <= 1.5 * values.span:
         return noise
     return with_clipping(noise, values.black, values.white)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import zarr
+from PIL import Image
 from typer.testing import CliRunner
 
 from potdenoise.archive import SHIPPED, read_archive
@@ -120,3 +121,37 @@ def test_a_model_that_overflows_gives_one_line(denoise_files, photo, factor, sta
     result = denoise_files("in.npy", "--model", "huge.npz", "--sigma", 20, "-q", status=status)
     (line,) = result.stderr.splitlines()
     assert "model" in line and not Path("in_denoised.npy").exists()
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".webp", ".tif"])
+@pytest.mark.parametrize("more", [[], ["--region", "0,0,20,20"]])
+def test_a_comparison_replaces_an_earlier_one_but_no_photo(denoise_files, photo, suffix, more):
+    for name in "a", "b":
+        Image.fromarray(photo).save(name + suffix)
+    before, call = Path("a" + suffix).read_bytes(), ["b" + suffix, "-o", "c.png", *more]
+    assert "did not draw it" in denoise_files("--compare", "a" + suffix, *call, status=2).stderr
+    assert Path("a" + suffix).read_bytes() == before
+    for _ in range(2):
+        denoise_files("--compare", "drawn" + suffix, *call)
+    denoise_files("--compare", "a" + suffix, "--force", *call)
+    assert Path("a" + suffix).read_bytes() == Path("drawn" + suffix).read_bytes()
+
+
+def test_a_plot_replaces_an_earlier_one_but_no_photo(photo, tmp_path):
+    for name in "ab":
+        Image.fromarray(photo).save(tmp_path / f"{name}.png")
+    call = ["eval", str(tmp_path / "b.png"), "--result", str(tmp_path / "b.png"), "--plot"]
+    outcomes = (CliRunner().invoke(app, [*call, str(tmp_path / f"{name}.png")]) for name in "acc")
+    assert [outcome.exit_code for outcome in outcomes] == [2, 0, 0]
+
+
+def test_a_closed_pipe_ends_a_command_quietly_with_a_status_of_its_own(samples):
+    reader, writer = os.pipe()
+    os.close(reader)
+    call = [sys.executable, "-m", "potdenoise", "eval", clean := samples / "grey_clean.png"]
+    done = subprocess.run(
+        [*call, "--result", clean, "--csv"], stdout=writer, stderr=subprocess.PIPE
+    )
+    os.close(writer)
+    assert done.returncode == 141
+    assert b"pipe" not in done.stderr

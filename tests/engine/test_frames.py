@@ -142,3 +142,14 @@ def test_tiny_stacks_and_holes_come_through(rng, shape):
     result = denoise(noisy, 5, "fast", axes="TYX")
     np.testing.assert_array_equal(np.isnan(result), np.isnan(noisy))
     assert np.nanstd(result) <= np.nanstd(noisy)
+
+
+def test_one_picture_is_told_that_it_has_no_neighbours(denoise_files, photo):
+    np.save("a.npy", photo)
+    assert "no neighbours" in denoise_files("a.npy", "--neighbours").stderr
+
+
+@pytest.mark.parametrize("width", [1.7, 2.5])
+def test_a_dense_smooth_volume_is_not_noise(rng, width):
+    volume = ndimage.gaussian_filter(rng.normal(size=(20, 64, 80)), width)
+    assert (denoise(volume, axes="ZYX") - volume).std() < 0.1 * volume.std()

@@ -9,6 +9,8 @@ from scipy import ndimage
 from typer.testing import CliRunner
 
 from potdenoise import denoise, merge
+from potdenoise.batch.burst import plan_burst
+from potdenoise.batch.plan import Request
 from potdenoise.cli import app
 
 
@@ -97,3 +99,18 @@ def test_threads_do_not_change_a_merged_picture_of_several_tiles(scene, rng):
     shots = np.tile(scene[..., 1], (3, 3))[:601, :615] + rng.normal(0, 15, (2, 601, 615))
     one, three = (merge(shots, model="fast", threads=threads) for threads in (1, 3))
     np.testing.assert_array_equal(one, three)
+
+
+def test_a_folder_gives_its_raws_in_the_order_of_their_numbers(tmp_path):
+    for name in ["I_10.CR2", "I_10.JPG", "I_9.CR2", "I_9.JPG", "I_11.CR2", "I_9_merged.ome.tif"]:
+        (tmp_path / name).touch()
+    burst = plan_burst(Request([str(tmp_path)]), 0)
+    shots = [shot.name for shot in (burst.task.source, *burst.others)]
+    assert shots == ["I_9.CR2", "I_10.CR2", "I_11.CR2"]
+
+
+def test_shots_that_do_not_match_are_counted(shaken, rng, tmp_path):
+    shots = np.array([shaken[0], shaken[1], shaken[2, ::-1]])
+    np.save(tmp_path / "a.npy", shots + rng.normal(0, 5, shots.shape))
+    result = CliRunner().invoke(app, ["merge", str(tmp_path / "a.npy"), "--axes", "QYXS"])
+    assert "1 of the shots hardly match" in result.stderr

@@ -92,3 +92,17 @@ def test_the_report_says_what_was_decided(denoise_files, light, rng):
     assert "--dtype float32" in denoise_files("a.npy", "-o", "b.npy").stderr
     done = denoise_files("a.npy", "-o", "b.npy", "--keep-flux", "--stripes", "--hot-pixels")
     assert "hot pixels, keep flux, stripes" in done.stdout
+
+
+@pytest.mark.parametrize("given", [{"sigma": 25}, {"strength": 1000}])
+def test_noise_far_beyond_the_range_of_the_pixels_only_blurs(sample_pair, given):
+    noisy = sample_pair("colour")[1][:128, :128] / 255
+    result = denoise(noisy, **given)
+    np.testing.assert_allclose(result.mean((0, 1)), noisy.mean((0, 1)), atol=0.06)
+    assert np.diff(result, axis=0).std() < np.diff(noisy, axis=0).std() / 3
+
+
+def test_a_sigma_in_the_wrong_units_is_pointed_out(denoise_files, photo):
+    np.save("a.npy", photo)
+    assert "own units" in denoise_files("a.npy", "-o", "b.npy", "--sigma", 6425).stderr
+    assert not denoise_files("a.npy", "-o", "b.npy", "--sigma", 100).stderr

@@ -93,3 +93,13 @@ def test_a_bad_noise_file_gets_one_line(denoise_files, photo, tmp_path, damage):
         path.write_text(text)
         (line,) = denoise_files("a.tif", "--noise", "n.json", status=2).stderr.splitlines()
         assert line.startswith("n.json: ")
+
+
+@pytest.mark.parametrize("axes", ["TYX", "CYX"])
+def test_four_frames_that_tifffile_saved_as_a_colour_can_be_named(denoise_files, photo, axes):
+    frames = np.array([*np.moveaxis(photo, 2, 0), photo[::-1, :, 0]])
+    tifffile.imwrite("a.tif", frames, photometric="rgb", planarconfig="separate")
+    assert "marked as alpha" in denoise_files("a.tif").stderr
+    assert not denoise_files("a.tif", "-o", "b.tif", "--axes", axes).stderr
+    apart = [potdenoise.denoise(frame, model="fast") for frame in frames]
+    np.testing.assert_array_equal(tifffile.imread("b.tif"), apart)

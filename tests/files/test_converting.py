@@ -102,3 +102,11 @@ def test_exif_that_a_png_holds_as_text_is_carried_over(denoise_files, photo, kin
     Image.fromarray(photo).save("in.png", pnginfo=texts)
     assert not denoise_files("in.png", "-o", "out.jpg").stderr
     assert dict(tags_of("out.jpg")) == dict(exif)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".bmp"])
+def test_an_alpha_that_hides_nothing_is_no_obstacle(denoise_files, photo, suffix):
+    Image.fromarray(photo).save("plain.png")
+    Image.fromarray(photo).convert("RGBA").save("opaque.png")
+    denoise_files("plain.png", "opaque.png", "-o", "out", "--format", suffix)
+    assert Path("out/opaque" + suffix).read_bytes() == Path("out/plain" + suffix).read_bytes()

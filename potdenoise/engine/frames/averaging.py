@@ -33,7 +33,7 @@ EXPOSURE_BLOCKS, SMALLEST_BLOCK = 64, 8
 class Average:
     def __init__(self, page: Page, reference: Array, found: Survey, threads: int) -> None:
         self.page, self.reference, self.centre = page, reference, found.centre
-        self.threads, self.count, views = threads, 1, _views(page, reference)
+        self.threads, views = threads, _views(page, reference)
         self.half = tuple(-(-side // 2) for side in views[0].shape)
         self.shape = tuple(2 * side for side in self.half)
         # Centred, NaN where hidden: the reference, a shot, and that shot laid on the reference.
@@ -52,8 +52,9 @@ class Average:
         powers = ((found.noise.spectrum * passed_by_blur(blur)).mean() for blur in TOLERANCES)
         self.chance = [np.float32(2 * len(views) * power + 1e-30) for power in powers]
 
-    def add(self, pixels: Array) -> None:
-        self.count += 1
+    def add(self, pixels: Array) -> float:
+        """Returns the share of the shot that counts."""
+        before = self.weights.mean(dtype=float)
         shifts = self.registration.shifts(self._read(pixels, self.shot))
         at = site_resampler(self.shot) if self.page.mosaic else partial(resampled, self.shot)
 
@@ -71,6 +72,7 @@ class Average:
             for mismatch, blur in zip(self.mismatches, TOLERANCES, strict=True)
         ]
         self._each_tile(partial(self._accumulate, exposures, usual))
+        return float(self.weights.mean(dtype=float) - before)
 
     def finish(self) -> tuple[Array, Array]:
         """Float pixels, and a small map of the share of one shot's variance that is left."""

@@ -17,6 +17,7 @@ from potdenoise.image.image import Image, Page, Refusal
 from potdenoise.image.pixels import as_stored
 
 LONGEST_SIDE = 2**15 - 2  # OpenCV's, for resampling
+LEAST_SHARE = 0.25  # of a shot that counts, below which users are told
 
 
 def merged(image: Image, page: Page, others: Iterable[Array], run: Run) -> Image:
@@ -43,14 +44,16 @@ def merged(image: Image, page: Page, others: Iterable[Array], run: Run) -> Image
 
 def _averaged(page: Page, others: Iterable[Array], run: Run) -> tuple[Array, Survey, Array]:
     """Float pixels, one shot's survey, and a map of the share of its variance that is left."""
-    stored = page.load()
+    stored, shares = page.load(), []
     found = survey(page, lambda frame: stored, run.settings, divide=False)[0]
     with opencv_threads(run.threads):
         average = Average(replace(page, mosaic=found.mosaic), stored, found, run.threads)
         for other in others:
-            average.add(other)
+            shares.append(average.add(other))
             run.advance(page.area * len(page.bands))
-    run.findings.treated_as.add(f"merged from {average.count}")
+    run.findings.treated_as.add(f"merged from {len(shares) + 1}")
+    if unlike := sum(share < LEAST_SHARE for share in shares):
+        run.findings.note(f"{unlike} of the shots hardly match the reference, and add little.")
     mean, left = average.finish()
     return mean, found, left
 

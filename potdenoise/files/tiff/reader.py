@@ -14,6 +14,7 @@ from potdenoise.files.tags.packing import Dialect, Tag
 from potdenoise.files.tiff.pixels import is_plain, page_of, with_mask
 from potdenoise.files.tiff.segments import is_lossy_jpeg
 from potdenoise.files.tiff.stacks import with_stacks
+from potdenoise.image.axes import MARKED_AS_ALPHA
 from potdenoise.image.image import Image, Metadata, Page, Refusal, check_count, cut_short
 
 
@@ -57,7 +58,10 @@ def read(path: Path) -> Image:
         if all(page.preview for page in pages):
             pages = [replace(page, preview=False) for page in pages]
         lossy = is_lossy_jpeg(path, directories[0])
-        image = Image(pages, source, lambda: _metadata(source), lossy=lossy)
+        # tifffile saves any array of four planes as RGBA, unless it is told otherwise.
+        planar = file.is_shaped and directories[0].axes == "SYX" and pages[0].alpha == 3
+        notes = (MARKED_AS_ALPHA,) * planar
+        image = Image(pages, source, lambda: _metadata(source), lossy=lossy, notes=notes)
         main = (plane for plane, page in zip(planes, pages, strict=True) if not page.preview)
         return with_stacks(image, file, [plane.directory.offset for plane in main])
 
