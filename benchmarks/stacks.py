@@ -63,9 +63,9 @@ def bursts(data: Path) -> None:
 
 
 def costs(folder: Path) -> None:
-    """The whole commands, on stacks of two lengths and on a burst of large photos."""
+    """The whole commands, on stacks of two lengths and on bursts of two sizes."""
     rng, frame = np.random.default_rng(0), noisy_scene(1024, 1024, "grey")
-    for count in 64, 192:
+    for count in 64, 640:
         frames = (
             rng.poisson(np.roll(frame, time, 1) / 4).astype(np.uint16) for time in range(count)
         )
@@ -73,12 +73,15 @@ def costs(folder: Path) -> None:
         tifffile.imwrite(stack := folder / "stack.tif", frames, **layout)
         seconds, peak = command_cost("denoise", stack, "--force", "-q")
         print(f"{count} frames of 1024 x 1024: {seconds:.1f} s, {peak / 1e6:.0f} MB", flush=True)
-    scene, shots = noisy_scene(3000, 4000), [folder / f"{number}.jpg" for number in range(8)]
-    for number, shot in enumerate(shots):
-        noisy = np.roll(scene, 3 * number, 1) + 8 * rng.standard_normal(scene.shape, np.float32)
-        imagecodecs.imwrite(shot, noisy.clip(0, 255).astype(np.uint8), level=92)
-    seconds, peak = command_cost("merge", *shots, "-q")
-    print(f"merge of eight 12-megapixel JPEGs: {seconds:.1f} s, {peak / 1e6:.0f} MB")
+    shots = [folder / f"{number}.jpg" for number in range(8)]
+    for height, width in (3000, 4000), (9500, 12600):
+        scene = noisy_scene(height, width)
+        for number, shot in enumerate(shots):
+            noisy = np.roll(scene, 3 * number, 1) + 8 * rng.standard_normal(scene.shape, np.float32)
+            imagecodecs.imwrite(shot, noisy.clip(0, 255).astype(np.uint8), level=92)
+        seconds, peak = command_cost("merge", *shots, "--force", "-q")
+        size = f"{height * width / 1e6:.0f}-megapixel"
+        print(f"merge of eight {size} JPEGs: {seconds:.1f} s, {peak / 1e6:.0f} MB", flush=True)
 
 
 def main() -> None:

@@ -22,6 +22,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=24000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--from", dest="start", type=Path, help="weights to fit further")
+    parser.add_argument("--keep", type=float, default=0, help="their share in the result")
     options = parser.parse_args()
     examples, steps, seed = options.examples, options.steps, options.seed
 
@@ -32,9 +33,13 @@ def main() -> None:
         read_archive(options.start).arrays if options.start else initial_weights(groups[0], seed)
     )
     rate = 1e-3 if options.start else 3e-3
+    start = {name: array.copy() for name, array in weights.items()}
     list(track(fit(weights, groups, steps, rate, seed), "Fitting", steps))
+    # A mean of two fits errs less often than either.
+    for name, array in weights.items():
+        array += options.keep * (start[name] - array)
     settings = {"photos": len(photos), "examples": examples, "steps": steps, "seed": seed}
-    Archive(ARCHIVE_KIND, weights, settings).save(options.output)
+    Archive(ARCHIVE_KIND, weights, settings | {"keep": options.keep}).save(options.output)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ CURVE_KNOTS = 256
 LINEAR_KNEES = 24  # over a wider range, evenly spaced knots would skip most of the picture
 LEAST_PLACE = 1e-8  # the filters need a level above zero, even where there is no noise
 # Between these chances that there is noise, its deviation rises from none to the whole estimate.
-DOUBT = (0.05, 0.8)
+DOUBT = (0.05, 0.7)
 # Factors on the deviation: for a flat spectrum, which the network reads a little high, for smoothed
 # noise, and for a colour camera's.
 FLAT_MARGIN, SMOOTHED_MARGIN, CAMERA_MARGIN = 0.97, 1.09, 1.26

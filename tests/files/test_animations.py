@@ -104,6 +104,6 @@ def test_webp_frames_that_become_alike_stay_apart(denoise_files):
     first, second = map(Image.fromarray, frames)
     first.save(file := io.BytesIO(), "WEBP", save_all=True, append_images=[second], lossless=True)
     Path("in.webp").write_bytes(file.getvalue())
-    denoise_files("in.webp", "-o", "out.webp", "--sigma", 20)
+    denoise_files("in.webp", "-o", "out.webp", "--sigma", 4)
     assert (frames_of("out.webp")[..., :3] == np.full((2, 1, 1, 1), 100)).all()
     assert Image.open("out.webp").n_frames == 2

@@ -144,7 +144,7 @@ def test_noise_free_pictures_change_by_one_level_at_most(name):
 
 
 def test_a_clean_photo_is_left_nearly_alone(clean):
-    assert psnr(clean, denoise(clean, model="fast", channel_axis=-1), 255) > 37
+    assert psnr(clean, denoise(clean, model="fast", channel_axis=-1), 255) > 45
 
 
 def test_estimating_imports_neither_scipy_s_filters_nor_torch():

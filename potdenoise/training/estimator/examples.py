@@ -7,6 +7,8 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from potdenoise.arrays import Array
+from potdenoise.noise.network import Kind
+from potdenoise.noise.sampling import ALIGNMENT, PATCH_SIDE
 from potdenoise.training.simulation import sources
 from potdenoise.training.simulation.drawings import granules, lattice
 from potdenoise.training.simulation.scenes import random_scene, steps_along_rows
@@ -22,7 +24,7 @@ from potdenoise.training.simulation.tools import (
 
 # Each source's share of the examples, how often it is in colour, and how often its scene is soft.
 SOURCES: dict[Source, tuple[float, float, float]] = {
-    sources.untouched: (0.25, 0.65, 0.08),
+    sources.untouched: (0.225, 0.65, 0.08),
     sources.white: (0.15, 0.4, 0.12),
     sources.compressed_white: (0.035, 0.6, 0.2),
     sources.correlated: (0.045, 0.55, 0.5),
@@ -31,13 +33,15 @@ SOURCES: dict[Source, tuple[float, float, float]] = {
     sources.developed: (0.16, 1.0, 0.8),
     sources.edited: (0.025, 1.0, 0.5),
     sources.film: (0.06, 0.8, 0.95),
-    sources.magnitude: (0.01, 0.0, 0.6),
+    sources.magnitude: (0.035, 0.0, 0.3),
     sources.detector: (0.10, 0.12, 0.7),
     sources.few_photons: (0.025, 0.08, 0.8),
     sources.multiplied: (0.01, 0.0, 0.8),
     sources.speckled: (0.02, 0.65, 0.3),
 }
 TEXTURE_SHARE = 0.2  # of the crisp scenes
+# Other scenes are resized and compressed anew, which a clean photo that a user brings is not.
+UNEDITED_SHARE = 0.3
 
 
 def random_example(photos: Sequence[Array], side: int, rng: Generator) -> Example:
@@ -45,6 +49,10 @@ def random_example(photos: Sequence[Array], side: int, rng: Generator) -> Exampl
     source = random_choice({each: share for each, (share, _, _) in SOURCES.items()}, rng)
     _, colour, soft = SOURCES[source]
     channels = 3 if rng.random() < colour else 1
+    if rng.random() < UNEDITED_SHARE:
+        scene = _unedited(photos[int(rng.integers(len(photos)))], side, rng)
+        scene = scene if channels == 3 else np.rint(luma(scene))
+        return Example(Kind.NONE, scene, scene) if rng.random() < 0.55 else source(scene, rng)
     return source(_scene(photos, side, channels, rng.random() < soft, rng), rng)
 
 
@@ -72,6 +80,18 @@ def favouring_texture(photos: Sequence[Array]) -> list[Array]:
 
 def _calmest_detail(photo: Array) -> float:
     return float(np.quantile(ndimage.uniform_filter1d(steps_along_rows(photo), 32), 0.15))
+
+
+def _unedited(photo: Array, side: int, rng: Generator) -> Array:
+    """One crop, or patches from all over, on the grid of the photo's own JPEG blocks."""
+    patch = PATCH_SIDE if side % PATCH_SIDE == 0 and rng.random() < 0.4 else side
+    photo = np.pad(photo, [(0, max(0, side - n)) for n in photo.shape[:2]] + [(0, 0)], "symmetric")
+    starts = (
+        np.sort(rng.integers((n - patch) // ALIGNMENT + 1, size=side // patch)) * ALIGNMENT
+        for n in photo.shape[:2]
+    )
+    scene = photo[np.ix_(*(np.add.outer(each, range(patch)).ravel() for each in starts))]
+    return np.rot90(scene[:: rng.choice([1, -1])], int(rng.integers(4))).astype(np.float32, "C")
 
 
 def _texture(photos: Sequence[Array], side: int, channels: int, rng: Generator) -> Array:

@@ -18,7 +18,7 @@ from potdenoise.training.simulation.measurement import periodogram
 from potdenoise.training.simulation.sources import Example
 from potdenoise.training.simulation.tools import WHITE, channel_mean, opponent_planes, random_choice
 
-SIDES = {32: 0.02, 64: 0.05, 128: 0.24, 192: 0.3, 256: 0.26, 384: 0.11, 512: 0.02}  # and shares
+SIDES = {32: 0.02, 64: 0.05, 128: 0.22, 192: 0.28, 256: 0.26, 384: 0.12, 512: 0.05}  # and shares
 GREY_COPIES = 0.25  # of colour examples
 UNEVEN_SHARE = 0.14  # of the noisy examples
 # The spectrum is compared ring by ring, and the curve between these shares of the pixels.

@@ -172,7 +172,10 @@ def magnitude(scene: Array, rng: Generator) -> Example:
     """An MRI slice: the size of a complex signal from one coil or several, on an empty ground."""
     down, across = np.indices(scene.shape[:2]) / len(scene) - 0.5
     body = np.hypot(down / rng.uniform(0.25, 0.7), across / rng.uniform(0.25, 0.7)) < 1
-    signal, sigma = scene * body[..., None], log_uniform(rng, 2, 25)
+    if rng.random() < 0.6:  # a coarse scan, whose anatomy changes from pixel to pixel
+        half = resized(scene, len(scene) // 2, rng).clip(0, WHITE) / WHITE
+        scene = WHITE * np.tile(half, (2, 2, 1)) ** rng.uniform(1, 2.5) + rng.uniform(0, 40)
+    signal, sigma = scene * body[..., None], log_uniform(rng, 0.5, 25)
     freedom = 2 * int(rng.choice([1, 1, 4, 8]))
     noisy = sigma * np.sqrt(rng.noncentral_chisquare(freedom, (signal / sigma) ** 2))
     power = signal**2 + freedom * sigma**2
