@@ -100,10 +100,10 @@ def test_webp_keeps_its_transparency(denoise_files, photo, lossless, opacity):
 
 def test_webp_frames_that_become_alike_stay_apart(denoise_files):
     frames = np.full((2, 32, 32, 3), 100, np.uint8)
-    frames[1, 9, 9] = 103
+    frames[1, 9, 9] = 200
     first, second = map(Image.fromarray, frames)
     first.save(file := io.BytesIO(), "WEBP", save_all=True, append_images=[second], lossless=True)
     Path("in.webp").write_bytes(file.getvalue())
-    denoise_files("in.webp", "-o", "out.webp", "--sigma", 4)
+    denoise_files("in.webp", "-o", "out.webp", "--sigma", 1, "--hot-pixels")
     assert (frames_of("out.webp")[..., :3] == np.full((2, 1, 1, 1), 100)).all()
     assert Image.open("out.webp").n_frames == 2
