@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+from imageio.v3 import imread
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
@@ -164,3 +165,10 @@ def test_real_noise_is_removed(shared_data, name, gain):
         gains.append(psnr(clean, denoise(noisy, model="fast")) - psnr(clean, noisy))
     assert min(gains) > 0
     assert np.mean(gains) > gain
+
+
+def test_crisp_texture_is_no_noise_but_a_raw_converters_maze_is(shared_data):
+    rawpy = pytest.importorskip("rawpy")
+    assert estimate_noise(imread(shared_data / "photos/cc0/gb82_waves.png")).sigma < 1
+    with rawpy.imread(str(shared_data / "raw/canon_550d_magiclantern.dng")) as raw:
+        assert estimate_noise(raw.postprocess(use_camera_wb=True)).sigma > 4

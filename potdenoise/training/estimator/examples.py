@@ -42,6 +42,7 @@ SOURCES: dict[Source, tuple[float, float, float]] = {
 TEXTURE_SHARE = 0.2  # of the crisp scenes
 # Other scenes are resized and compressed anew, which a clean photo that a user brings is not.
 UNEDITED_SHARE = 0.3
+LOW_LIGHT = 55  # a mean, below which a published photo often holds some noise of its own
 
 
 def random_example(photos: Sequence[Array], side: int, rng: Generator) -> Example:
@@ -49,8 +50,9 @@ def random_example(photos: Sequence[Array], side: int, rng: Generator) -> Exampl
     source = random_choice({each: share for each, (share, _, _) in SOURCES.items()}, rng)
     _, colour, soft = SOURCES[source]
     channels = 3 if rng.random() < colour else 1
-    if rng.random() < UNEDITED_SHARE:
-        scene = _unedited(photos[int(rng.integers(len(photos)))], side, rng)
+    photo = photos[int(rng.integers(len(photos)))]
+    if rng.random() < UNEDITED_SHARE and photo[::16, ::16].mean() > LOW_LIGHT:
+        scene = _unedited(photo, side, rng)
         scene = scene if channels == 3 else np.rint(luma(scene))
         return Example(Kind.NONE, scene, scene) if rng.random() < 0.55 else source(scene, rng)
     return source(_scene(photos, side, channels, rng.random() < soft, rng), rng)

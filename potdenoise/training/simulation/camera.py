@@ -77,7 +77,7 @@ def developed_pair(scene: Array, rng: Generator) -> tuple[Array, Array]:
     """
     light = (scene / np.float32(WHITE)) ** 2.2 * log_uniform(rng, 0.15, 1.1) + rng.uniform(0, 0.006)
     noise = _sensor_noise(light, rng) * log_uniform(rng, 0.006, 0.1)
-    smoothing = rng.random() < 0.8  # or a raw converter, which smooths nothing
+    smoothing = rng.random() < 0.7  # or a raw converter, which smooths nothing
     if smoothing:
         noise = _thinned(noise, rng)
     toe, contrast = log_uniform(rng, 0.002, 0.03), rng.uniform(0, 0.8)
@@ -141,10 +141,28 @@ def _sensor_noise(light: Array, rng: Generator) -> Array:
 
 def _demosaiced(samples: Array, rng: Generator) -> Array:
     """From (3, height, width), which is zero at the sites of the other colours."""
+    if rng.random() < 0.35:
+        return _along_edges(samples, rng)
     smooth = np.stack([_tent(samples[0]), _tent(samples[1]) / 2, _tent(samples[2])])
     # Demosaicing beyond the bilinear lends the mosaic's finest detail to all three colours.
     mosaic = samples.sum(axis=0)
     return smooth + rng.uniform(0.2, 1) * (mosaic - _tent(mosaic) / 4)
+
+
+def _along_edges(samples: Array, rng: Generator) -> Array:
+    """As raw converters do: along rows or columns, whichever is calmer. It draws mazes in noise."""
+    mosaic, greens, steps = samples.sum(axis=0), [], []
+    for axis in 0, 1:
+        slope, curve, mean = (
+            ndimage.correlate1d(mosaic, taps, axis, mode="mirror")
+            for taps in ([1, 0, -1], [-0.25, 0, 0.5, 0, -0.25], [0.5, 0, 0.5])
+        )
+        greens.append(mean + curve)
+        steps.append(np.abs(slope) + 4 * np.abs(curve))
+    calmer = ndimage.uniform_filter(steps[0] - steps[1], int(rng.choice([1, 3, 5]))) < 0
+    green = np.where(samples[1] != 0, mosaic, np.where(calmer, *greens))
+    red, blue = (green + _tent((mosaic - green) * (samples[at] != 0)) for at in (0, 2))
+    return np.stack([red, green, blue])
 
 
 def _tent(plane: Array) -> Array:
