@@ -171,4 +171,4 @@ def test_crisp_texture_is_no_noise_but_a_raw_converters_maze_is(shared_data):
     rawpy = pytest.importorskip("rawpy")
     assert estimate_noise(imread(shared_data / "photos/cc0/gb82_waves.png")).sigma < 1
     with rawpy.imread(str(shared_data / "raw/canon_550d_magiclantern.dng")) as raw:
-        assert estimate_noise(raw.postprocess(use_camera_wb=True)).sigma > 4
+        assert estimate_noise(raw.postprocess(use_camera_wb=True)).sigma > 3

@@ -75,14 +75,13 @@ class FramesUnit(Unit):
         for first in range(0, len(groups), at_once):
             batch, later = groups[first : first + at_once], groups[first + at_once :]
             new = [at for at in range(batch[0].start, batch[-1].stop) if at not in held]
-            held.update(
-                zip(new, threaded_map(partial(self._read, block, outer), new, threads), strict=True)
-            )
+            read = threaded_map(partial(self._read, block, outer), new, threads)
+            held.update(zip(new, read, strict=True))
             self._add_groups([[held[at] for at in group] for group in batch])
             done = [at for at in held if not later or at < later[0].start]
             wanted = [held[at] for at in done if at in frames]
             results += threaded_map(partial(self._finished, tile), wanted, threads)
-            held, wanted = {at: held[at] for at in held if at not in done}, []
+            held, wanted = {at: held[at] for at in held if at not in done}, []  # frees them
             self.run.advance(0)  # which is the caller's chance to stop the work
         return results
 
@@ -102,27 +101,21 @@ class FramesUnit(Unit):
         guides = [frame.guide for frame in group]
         places = list(threaded_map(middle.guide.origins, guides, threads))
         estimates = np.empty((len(self.filters), len(group), *shape), np.float32)
-        level = np.empty(shape, np.float32)
+        level, reach = np.empty(shape, np.float32), self.filters[0].reach + LEVEL_WINDOW
 
         def fill(tile: Region) -> None:
-            outer = with_margin(
-                tile, shape, self.filters[0].reach + LEVEL_WINDOW, self.alone.period
-            )
-            inner, aligned = (
-                relative(tile, outer),
-                np.empty((len(group), *sides(outer)), np.float32),
-            )
-            corner = outer[0].start, outer[1].start
+            outer = with_margin(tile, shape, reach, self.alone.period)
+            inner, corner = relative(tile, outer), (outer[0].start, outer[1].start)
+            aligned = np.empty((len(group), *sides(outer)), np.float32)
             for plane, deviation in enumerate(self.deviations):
                 for frame, origins, target in zip(group, places, aligned, strict=True):
                     motion.gather(frame.part.planes[plane], origins, corner, target)
                 if plane == 0:
                     own = self.alone.level(middle.part, aligned.mean(axis=0), start=corner)
                     level[tile] = own[inner]
-                estimate = self.filters[plane].run(
-                    mixed(self.matrix / deviation, aligned), own, inner
-                )
-                estimates[plane, :, *tile] = mixed(self.matrix.T * deviation, estimate)
+                cosines = mixed(self.matrix / deviation, aligned)
+                cosines = self.filters[plane].run(cosines, own, inner)
+                estimates[plane, :, *tile] = mixed(self.matrix.T * deviation, cosines)
 
         for_each(fill, split(whole(shape), self.filters[0].grain, threads), threads)
         nearest, mean = unlikeness(estimates[0], level * np.float32(self.deviations[0] ** 2))
