@@ -20,9 +20,15 @@ class Signalled(KeyboardInterrupt):
     """Its argument is the signal's number."""
 
 
+def heeded_signals(*names: str) -> list[signal.Signals]:
+    """Those that this system has, but for any that `nohup` or its like has set to be ignored."""
+    known = (number for number in signal.Signals if number.name in names)
+    return [number for number in known if signal.getsignal(number) != signal.SIG_IGN]
+
+
 def interrupt_on_signals() -> None:
     """Let `kill`, a job scheduler or a closed terminal end the run as Ctrl-C does."""
-    endings = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+    endings = heeded_signals("SIGTERM", "SIGHUP")
 
     def interrupt(number: int, frame: object) -> NoReturn:
         for ending in endings:  # they often come in pairs, and the second would stop the clean-up
@@ -30,8 +36,7 @@ def interrupt_on_signals() -> None:
         raise Signalled(number)
 
     for number in endings:
-        if signal.getsignal(number) != signal.SIG_IGN:  # as `nohup` leaves it
-            signal.signal(number, interrupt)
+        signal.signal(number, interrupt)
 
 
 def say(message: str) -> None:

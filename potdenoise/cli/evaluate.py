@@ -2,24 +2,18 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from potdenoise.cli.console import WRONG_CALL, printable, progress_bar, reporting, stop
+from potdenoise.cli.options import option
 
 if TYPE_CHECKING:
     from potdenoise.evaluation.report import Report
 
 
-def _noise(text: str, *names: str) -> Any:
-    return Option(
-        *names, help=text, metavar="" if names else "N", rich_help_panel="The added noise"
-    )
-
-
-def _output(text: str, *names: str, metavar: str = "") -> Any:
-    return Option(*names, help=text, metavar=metavar, rich_help_panel="Output")
+NOISE, OUTPUT = "The added noise", "Output"
 
 
 def command(
@@ -30,10 +24,10 @@ def command(
         list[float] | None,
         Option(help="Add white noise of this deviation, in the files' units. Repeatable."),
     ] = None,
-    seed: Annotated[int, _noise("The same seed gives the same noise.")] = 0,
-    blind: Annotated[bool, _noise("Hide sigma from the models.", "--blind")] = False,
+    seed: Annotated[int, option(NOISE, "The same seed gives the same noise.", metavar="N")] = 0,
+    blind: Annotated[bool, option(NOISE, "Hide sigma from the models.", "--blind")] = False,
     clip: Annotated[
-        bool, _noise("Round and clip the noisy image, as saving it would.", "--clip")
+        bool, option(NOISE, "Round and clip the noisy image, as saving it would.", "--clip")
     ] = False,
     noisy: Annotated[
         Path | None, Option(help="A real noisy file, or a folder that pairs by file name.")
@@ -54,11 +48,14 @@ def command(
     ] = None,
     threads: Annotated[int | None, Option(help="All the cores by default.")] = None,
     min_psnr: Annotated[
-        float | None, _output("Exit with status 1 if a model's mean is below this.", metavar="DB")
+        float | None,
+        option(OUTPUT, "Exit with status 1 if a model's mean is below this.", metavar="DB"),
     ] = None,
-    plot: Annotated[Path | None, _output("Draw PSNR against sigma.", metavar="PICTURE")] = None,
-    as_json: Annotated[bool, _output("Print one JSON object.", "--json")] = False,
-    as_csv: Annotated[bool, _output("Print every image's scores as CSV.", "--csv")] = False,
+    plot: Annotated[
+        Path | None, option(OUTPUT, "Draw PSNR against sigma.", metavar="PICTURE")
+    ] = None,
+    as_json: Annotated[bool, option(OUTPUT, "Print one JSON object.", "--json")] = False,
+    as_csv: Annotated[bool, option(OUTPUT, "Print every image's scores as CSV.", "--csv")] = False,
 ) -> None:
     """Score models, or another tool's results, against clean images."""
     if as_json and as_csv:

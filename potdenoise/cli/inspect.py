@@ -9,6 +9,7 @@ import typer
 
 from potdenoise.cli.console import WRONG_CALL, reporting, say
 from potdenoise.cli.fields import print_fields
+from potdenoise.cli.options import option
 
 
 def command(
@@ -25,9 +26,7 @@ def command(
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the noise, for denoise --noise.")
     ] = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", metavar="", help="Print the report as JSON.")
-    ] = False,
+    as_json: Annotated[bool, option(None, "Print the report as JSON.", "--json")] = False,
 ) -> None:
     """Show a model's settings and filters, or an image's noise."""
     from potdenoise.files.figures import check_picture_path, save_picture

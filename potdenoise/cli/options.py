@@ -1,4 +1,4 @@
-"""The options that `denoise` and `merge` share."""
+"""How options are declared, and those that `denoise` and `merge` share."""
 
 import sys
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 NOISE, STACKS, FILES, MACHINE, REPORT = "Noise", "Stacks", "Files", "Machine", "Report"
 
 
-def option(panel: str | None, text: str, *names: str, metavar: str = "", **more: Any) -> Any:
+def option(panel: str | None, text: str, *names: str, metavar: str | None = "", **more: Any) -> Any:
     """Without a `metavar`, Typer would show a switch as if it took a <bool>."""
     return Option(*names, help=text, rich_help_panel=panel, metavar=metavar, **more)
 

@@ -6,20 +6,15 @@ from typing import Annotated, Any
 
 import typer
 
+from potdenoise.cli.options import option
+
 
 def _pot(text: str, *names: str) -> Any:
-    return typer.Option(
-        *names,
-        help=text,
-        metavar="" if names else None,
-        rich_help_panel="Settings of the paper's recipes",
-    )
+    return option("Settings of the paper's recipes", text, *names, metavar="" if names else None)
 
 
 def _cascade(text: str, *names: str) -> Any:
-    return typer.Option(
-        *names, help=text, metavar="" if names else None, rich_help_panel="Settings of the cascade"
-    )
+    return option("Settings of the cascade", text, *names, metavar="" if names else None)
 
 
 def _any_recipe(text: str) -> Any:
@@ -55,22 +50,18 @@ def command(
     ] = None,
     resume: Annotated[
         bool,
-        typer.Option("--resume", metavar="", help="Go on from the checkpoint beside the output."),
+        option(None, "Go on from the checkpoint beside the output.", "--resume"),
     ] = False,
     force: Annotated[
         bool,
-        typer.Option("--force", metavar="", help="Replace model.npz, or an earlier checkpoint."),
+        option(None, "Replace model.npz, or an earlier checkpoint.", "--force"),
     ] = False,
     device: Annotated[str, typer.Option(help="cpu or, for the cascade, cuda.")] = "cpu",
     threads: Annotated[
         int | None, typer.Option(min=1, help="For the cascade.", show_default="all the cores")
     ] = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", metavar="", help="Print the report as JSON.")
-    ] = False,
-    quiet: Annotated[
-        bool, typer.Option("--quiet", "-q", metavar="", help="Show no progress.")
-    ] = False,
+    as_json: Annotated[bool, option(None, "Print the report as JSON.", "--json")] = False,
+    quiet: Annotated[bool, option(None, "Show no progress.", "--quiet", "-q")] = False,
     steps: Annotated[int | None, _any_recipe("Updates of the weights.")] = None,
     batch: Annotated[int | None, _any_recipe("Patches or crops in each step.")] = None,
     learning_rate: Annotated[float | None, _any_recipe("At its peak; it falls to 0.")] = None,

@@ -15,7 +15,15 @@ import typer
 
 from potdenoise.archive import Archive, read_archive
 from potdenoise.arrays import Array
-from potdenoise.cli.console import INTERRUPTED, WRONG_CALL, progress_bar, reporting, say, stop
+from potdenoise.cli.console import (
+    INTERRUPTED,
+    WRONG_CALL,
+    heeded_signals,
+    progress_bar,
+    reporting,
+    say,
+    stop,
+)
 from potdenoise.cli.fields import print_fields
 from potdenoise.files.finding import find_images, is_image
 from potdenoise.filters.registry import load_trained
@@ -142,9 +150,7 @@ def _noting_interruptions() -> Iterator[threading.Event]:
         received.append(number)
         interrupted.set()
 
-    endings = (number for number in signal.Signals if number.name in ENDINGS)
-    heeded = [each for each in endings if signal.getsignal(each) != signal.SIG_IGN]  # see `nohup`
-    handlers = {number: signal.signal(number, note) for number in heeded}
+    handlers = {number: signal.signal(number, note) for number in heeded_signals(*ENDINGS)}
     try:
         yield interrupted
     except typer.Exit as stopped:

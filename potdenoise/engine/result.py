@@ -22,10 +22,8 @@ from potdenoise.noise.along import sampled_frames
 from potdenoise.threads import SMALL_PICTURE, for_each, side_by_side
 
 PAGES_FOR_A_THREAD = 4
-NO_NEIGHBOURS = (
-    "It has no neighbours. They are the frames of one file, so save a sequence as one stack.",
-    "Its neighbours were not used, as they are mosaics or share most of their noise.",
-)
+ALONE = "It has no neighbours. They are the frames of one file, so save a sequence as one stack."
+UNUSED = "Its neighbours were not used, as they are mosaics or share most of their noise."
 
 
 @dataclass
@@ -73,7 +71,7 @@ class _Begun:
             if self.series.kind == "frames" and uses_neighbours(found):
                 run.findings.treated_as.add(f"neighbours along {self.series.axis}")
             elif run.settings.neighbours:
-                run.findings.note(NO_NEIGHBOURS[self.series.kind == "frames"])
+                run.findings.note(UNUSED if self.series.kind == "frames" else ALONE)
 
     def denoise(self, frame: int, region: Region, run: Run) -> None:
         """Leave `region` of this frame waiting, with that of the others in its step."""

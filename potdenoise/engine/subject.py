@@ -8,7 +8,7 @@ import numpy as np
 from potdenoise.arrays import Array, Region, Sliceable
 from potdenoise.image.holes import hidden_pixels
 from potdenoise.image.image import Page
-from potdenoise.image.tiles import scaled_region, split
+from potdenoise.image.tiles import scaled_region, split, whole
 from potdenoise.noise.sampling import PATCH_SIDE, WHOLE_PIXELS
 
 FEWEST_PATCHES = 8  # that a sample must show something in
@@ -30,7 +30,7 @@ def subject_patches(page: Page, frames: Iterable[Sliceable]) -> list[list[Region
     """Rows of the patches that show the most. There are none if all is blank."""
     shown = np.zeros([-(-side // PATCH_SIDE) for side in page.shape[:2]])
     for pixels in frames:
-        for tile in split((slice(0, len(shown)), slice(0, shown.shape[1])), SEARCHED_AT_ONCE):
+        for tile in split(whole(shown.shape), SEARCHED_AT_ONCE):
             block = pixels[page.checked(scaled_region(tile, PATCH_SIDE))]
             shown[tile] += _by_patch(_live(page, np.asarray(block)), PATCH_SIDE)
     if not shown.any():

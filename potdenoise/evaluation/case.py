@@ -1,7 +1,5 @@
 """One clean image, with whatever noisy or denoised versions of it the caller brought."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +9,7 @@ from numpy.typing import ArrayLike
 from potdenoise.arrays import Array
 from potdenoise.image.axes import Axes, array_image
 from potdenoise.image.holes import hidden_pixels
-from potdenoise.image.image import Image
+from potdenoise.image.image import Image, naming
 from potdenoise.image.pixels import checked_image
 from potdenoise.image.samples import pictures_of
 
@@ -56,7 +54,7 @@ class Case:
     @classmethod
     def checked(cls, name: str, clean: Image, **partners: Image) -> Self:
         """A case whose images can be compared, or a `ValueError` that says why they cannot."""
-        with named(name):
+        with naming(name, ValueError):
             references = _references(name, clean)
             for role, image in partners.items():
                 _check_partner(references, list(pictures_of(image)), ROLES[role])
@@ -64,18 +62,9 @@ class Case:
 
     @classmethod
     def of_arrays(cls, name: str, **arrays: ArrayLike) -> Self:
-        with named(name):
+        with naming(name, ValueError):
             images = {role: _as_image(array, ROLES[role]) for role, array in arrays.items()}
         return cls.checked(name, **images)
-
-
-@contextmanager
-def named(name: str) -> Iterator[None]:
-    """Say which image an error is about."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from error
 
 
 def _as_image(given: ArrayLike, role: str) -> Image:

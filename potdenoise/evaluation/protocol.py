@@ -11,12 +11,13 @@ import numpy as np
 from potdenoise.arrays import Array
 from potdenoise.engine.settings import check_settings
 from potdenoise.evaluation.added_noise import noisy_image
-from potdenoise.evaluation.case import Case, named
+from potdenoise.evaluation.case import Case
 from potdenoise.evaluation.methods import Denoiser, Methods, named_denoisers
 from potdenoise.evaluation.metrics import check_peak
 from potdenoise.evaluation.report import RESULT, Report, Score
 from potdenoise.evaluation.score_sheet import ScoreSheet
 from potdenoise.filters.registry import DEFAULT_MODEL
+from potdenoise.image.image import naming
 from potdenoise.image.samples import pictures_of
 
 Images = Array | Iterable[Array] | Mapping[str, Array]
@@ -113,7 +114,7 @@ class Protocol:
         dtypes: dict[np.dtype, str] = {}  # and the first image of each
         for case in cases:
             dtypes.setdefault(case.references[0].pixels.dtype, case.name)
-            with named(case.name):
+            with naming(case.name, ValueError):
                 for sigma in dict.fromkeys(map(float, self.sigmas)) or [None]:
                     scores += self._scores(case, sigma, denoisers, first=not scores)
         self._warn_of_mixed_units(dtypes)

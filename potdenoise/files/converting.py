@@ -36,9 +36,10 @@ def check_conversion(image: Image, source: Format, target: Format) -> None:
         ]
         return f"Write {' or '.join(able[:2])}."
 
+    if target.becomes:
+        raise Refusal(f"{target.name} is only read. {way_out()}")
     if not target.is_made_from(source):
-        cause = f"{source.name} cannot be written as {target.name}"
-        raise Refusal(f"{f'{target.name} is only read' if target.becomes else cause}. {way_out()}")
+        raise Refusal(f"{source.name} cannot be written as {target.name}. {way_out()}")
     if obstacle := obstacle_in(target):
         raise Refusal(f"{obstacle} not fit in {target.name}. {way_out()}")
 

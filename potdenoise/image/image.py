@@ -31,10 +31,11 @@ class Refusal(ValueError):
 
 
 @contextmanager
-def naming(path: object) -> Iterator[None]:
+def naming(path: object, errors: type[ValueError] = Refusal) -> Iterator[None]:
+    """Say which file or image such `errors` are about."""
     try:
         yield
-    except Refusal as error:
+    except errors as error:
         raise ValueError(f"{path}: {error}") from error
 
 

@@ -207,7 +207,7 @@ class _Arithmetic:
 
 @contextmanager
 def _in_float32(builder: ir.IRBuilder, weights: Operand, columns: Operand) -> Iterator[_Arithmetic]:
-    yield _Arithmetic(1, columns.load, partial(fused, builder))
+    yield _Arithmetic(1, columns.load, partial(fused_multiply_add, builder))
 
 
 @contextmanager
@@ -233,7 +233,7 @@ def _in_int16(builder: ir.IRBuilder, weights: Operand, columns: Operand) -> Iter
     with cgutils.for_range(builder, columns.shape[0]) as loop:
         for start, total in zip(_STARTS, squares, strict=True):
             entry = columns.load([loop.index, start])
-            builder.store(fused(builder, entry, entry, builder.load(total)), total)
+            builder.store(fused_multiply_add(builder, entry, entry, builder.load(total)), total)
     steps = {
         start: builder.fmul(root(builder, builder.load(total)), _VECTOR(1 / INTEGER_LENGTH))
         for start, total in zip(_STARTS, squares, strict=True)
@@ -241,7 +241,7 @@ def _in_int16(builder: ir.IRBuilder, weights: Operand, columns: Operand) -> Iter
     scales = {start: builder.fdiv(_VECTOR(1.0), step) for start, step in steps.items()}
 
     def rounded(place: list[Any]) -> Any:
-        return fused(builder, columns.load(place), scales[place[1]], _VECTOR(_ROUNDER))
+        return fused_multiply_add(builder, columns.load(place), scales[place[1]], _VECTOR(_ROUNDER))
 
     def multiply_add(weight: Any, pair: Any, total: Any) -> Any:
         weight = builder.bitcast(weight, _BITS)
@@ -301,7 +301,7 @@ def root(builder: ir.IRBuilder, vector: Any) -> Any:
     return _call(builder, f"sqrt.v{LANES}f32", _VECTOR, vector)
 
 
-def fused(builder: ir.IRBuilder, first: Any, second: Any, added: Any) -> Any:
+def fused_multiply_add(builder: ir.IRBuilder, first: Any, second: Any, added: Any) -> Any:
     return _call(builder, f"fmuladd.v{first.type.count}f32", first.type, first, second, added)
 
 

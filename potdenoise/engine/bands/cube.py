@@ -103,8 +103,10 @@ def _related(
     if count * BANDS_TO_A_COMPONENT <= bands:
         return band_set, subspace
     kept = np.flatnonzero(shares_detail(band_set, subspace.unit))
-    if len(kept) == bands or len(kept) < 2:
-        return band_set if len(kept) == bands else None, subspace
+    if len(kept) == bands:
+        return band_set, subspace
+    if len(kept) < 2:
+        return None, subspace
     numbers = [band_set.numbers[at] for at in kept]
     band_set = replace(band_set, numbers=numbers, bands=[images[number] for number in numbers])
     return band_set, fitted(band_set)

@@ -24,9 +24,8 @@ def shares_detail(band_set: BandSet, noise: Array) -> Array:
     for details in map(np.array, scales):
         if details.shape[1] < 4 * count:
             return shared | undecided
-        covariance = details @ details.T / (
-            details.shape[1] * np.outer(noise, noise)
-        ) + 1e-6 * np.eye(count)
+        covariance = details @ details.T / (details.shape[1] * np.outer(noise, noise))
+        covariance += 1e-6 * np.eye(count)
         power = np.diag(covariance)
         predicted = 1 - 1 / (np.diag(np.linalg.inv(covariance)) * power)
         predicted -= (1 - predicted) * 2 * count / details.shape[1]

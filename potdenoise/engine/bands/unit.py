@@ -50,8 +50,9 @@ class CubeUnit(Unit):
             progress=progress,
         )
         self.run.advance(-done)  # the loop counts the whole tile
-        for at in range(len(cube) if keep_flux else 0):
-            found.cube[at] = _with_flux(cube[at], found.cube[at])
+        if keep_flux:
+            for at in range(len(cube)):
+                found.cube[at] = _with_flux(cube[at], found.cube[at])
         del cube
         chosen = {"bands": True, "keep flux": keep_flux, "hot pixels": settings.hot_pixels}
         findings.treated_as.update(name for name in chosen if chosen[name])

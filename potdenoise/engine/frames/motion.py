@@ -135,14 +135,11 @@ def _limit_gains(gains: Array, flow: Array, mismatch: Array, matched: float) -> 
         for x in range(width):
             most = 0
             if gains[y, x] > 0 and mismatch[y, x] < matched:
-                strain = 0.0
+                left, right = max(x - 1, 0), min(x + 1, width - 1)
+                above, below, strain = max(y - 1, 0), min(y + 1, height - 1), 0.0
                 for axis in range(2):
-                    strain += abs(
-                        flow[y, min(x + 1, width - 1), axis] - flow[y, max(x - 1, 0), axis]
-                    )
-                    strain += abs(
-                        flow[min(y + 1, height - 1), x, axis] - flow[max(y - 1, 0), x, axis]
-                    )
+                    strain += abs(flow[y, right, axis] - flow[y, left, axis])
+                    strain += abs(flow[below, x, axis] - flow[above, x, axis])
                 most = 2 * (strain < 8 * STRAIN)
             gains[y, x] = min(max(gains[y, x], -2), most)
 

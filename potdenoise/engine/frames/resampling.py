@@ -16,7 +16,7 @@ from numba.extending import intrinsic
 from potdenoise.arrays import Array, Region
 from potdenoise.image.tiles import sides
 from potdenoise.kernels.compiled import kernel
-from potdenoise.kernels.simd import Operand, fused, shuffled
+from potdenoise.kernels.simd import Operand, fused_multiply_add, shuffled
 
 TAPS, PHASES = 8, 256
 BEFORE = TAPS // 2 - 1  # taps that lie before the pixel that a place is in
@@ -129,11 +129,11 @@ def _weighing(typing: Any, planes: Any, corner: Any, weights: Any, phases: Any) 
         pixels, table = (Operand(context, builder, signature.args[n], arguments[n]) for n in (0, 2))
         plane, top, left = (builder.extract_value(arguments[1], n) for n in range(3))
         down, across = (builder.extract_value(arguments[3], n) for n in range(2))
-        total = table.load([across, top.type(0)], TAPS).type(None)
+        total = ir.VectorType(ir.FloatType(), TAPS)(None)
         for row in map(top.type, range(TAPS)):
             weight = shuffled(builder, [0] * TAPS, table.load([down, row], 1))
             line = pixels.load([plane, builder.add(top, row), left], TAPS)
-            total = fused(builder, weight, line, total)
+            total = fused_multiply_add(builder, weight, line, total)
         total = builder.fmul(total, table.load([across, top.type(0)], TAPS))
         while (half := total.type.count // 2) > 0:
             parts = (shuffled(builder, list(range(at, at + half)), total) for at in (0, half))

@@ -78,10 +78,8 @@ class FramesUnit(Unit):
             read = threaded_map(partial(self._read, block, outer), new, threads)
             held.update(zip(new, read, strict=True))
             self._add_groups([[held[at] for at in group] for group in batch])
-            done = [at for at in held if not later or at < later[0].start]
-            wanted = [held[at] for at in done if at in frames]
-            results += threaded_map(partial(self._finished, tile), wanted, threads)
-            held, wanted = {at: held[at] for at in held if at not in done}, []  # frees them
+            done = range(batch[0].start, later[0].start if later else batch[-1].stop)
+            results += self._finish_all({at: held.pop(at) for at in done}, frames, tile)
             self.run.advance(0)  # which is the caller's chance to stop the work
         return results
 
@@ -126,6 +124,10 @@ class FramesUnit(Unit):
             _Gain(frame, places[at], weights[at], [*estimates[:, at], nearest[at], mean, ones])
             for at, frame in enumerate(group)
         ]
+
+    def _finish_all(self, done: dict[int, _Frame], frames: range, tile: Region) -> list[Array]:
+        wanted = [frame for at, frame in done.items() if at in frames]
+        return list(threaded_map(partial(self._finished, tile), wanted, self.run.threads))
 
     def _finished(self, tile: Region, frame: _Frame) -> Array:
         part, needed = frame.part, self.alone.needed(frame.part, tile)
